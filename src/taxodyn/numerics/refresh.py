@@ -12,6 +12,18 @@ _MOST_STEPS = 6
 _TARGET_ACCEPTANCE = 0.75
 
 
+@compiled(inline=True, internal=True)
+def turn(force: LaneArray, momentum: LaneArray, position: LaneArray, kick: Lanes, step: Lanes) -> None:
+    """Kick the momentum, then follow the position's standard-normal prior exactly, by rotation.
+
+    Half the angle has the tangent ``step / 2``.
+    """
+    cosine, sine = (4.0 - step * step) / (4.0 + step * step), 4.0 * step / (4.0 + step * step)
+    for t in range(len(momentum)):
+        was, pushed = position[t], momentum[t] + kick * force[t]
+        position[t], momentum[t] = cosine * was + sine * pushed, cosine * pushed - sine * was
+
+
 @compiled(internal=True)
 def refresh_innovations(
     stream: Words,
@@ -38,9 +50,6 @@ def refresh_innovations(
         momentum[t] = lanes.normal(stream)
     steps = min(math.ceil(_ANGLE * lanes.WIDTH / lanes.across(step)), _MOST_STEPS)
     kick = min(step, _ANGLE / steps) * (0.8 + 0.4 * lanes.uniform(stream))
-    # The rotation whose half angle has the tangent kick / 2.
-    sine = kick / (1.0 + 0.25 * kick * kick)
-    cosine = 1.0 - 0.5 * kick * sine
     before, reached = weight - 0.5 * (vector.dot(momentum, momentum) + vector.dot(position, position)), weight
     for leap in range(steps + 1):
         reached, _ = drift.carry(smoother, residual, position, path)
@@ -48,12 +57,8 @@ def refresh_innovations(
             stand_in = (residual[t] - path[t]) * smoother[drift.PRECISION, t]
             force[t] = negative_binomial.score(counts[t], sizes[t], log_odds[t] + path[t]) - stand_in
         drift.pull_back(smoother, force, n)
-        for t in range(n + 1):
-            momentum[t] += (0.5 * kick if leap == 0 or leap == steps else kick) * force[t]
-            if leap < steps:
-                turned = cosine * position[t] + sine * momentum[t]
-                momentum[t] = cosine * momentum[t] - sine * position[t]
-                position[t] = turned
+        push, onward = kick * (1.0 if 0 < leap < steps else 0.5), kick * (1.0 if leap < steps else 0.0)
+        turn(force, momentum, position, push, onward)
     reached += negative_binomial.kernel_sum(counts, sizes, log_odds, path)
     change = reached - 0.5 * (vector.dot(momentum, momentum) + vector.dot(position, position)) - before
     accepted = lanes.verdict(stream, change)

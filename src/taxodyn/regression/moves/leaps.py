@@ -13,6 +13,7 @@ from taxodyn.numerics import lanes, random, vector
 from taxodyn.numerics.jit import Floats, compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, view
 from taxodyn.numerics.random import Words
+from taxodyn.numerics.refresh import turn
 from taxodyn.regression import baseline as baselines
 from taxodyn.regression.adaptation import BLOWN_UP, walk
 from taxodyn.regression.baseline import (
@@ -113,15 +114,6 @@ def _leap(vectors: LaneArray, size: int, shape: LaneArray, kick: Lanes, step: La
 
 
 @compiled(internal=True)
-def _turn(force: LaneArray, momentum: LaneArray, position: LaneArray, kick: Lanes, step: Lanes) -> None:
-    """`_leap` for the paths' innovations, whose standard-normal prior is followed exactly, by rotation."""
-    cosine, sine = (4.0 - step * step) / (4.0 + step * step), 4.0 * step / (4.0 + step * step)
-    for t in range(len(momentum)):
-        was, pushed = position[t], momentum[t] + kick * force[t]
-        position[t], momentum[t] = cosine * was + sine * pushed, cosine * pushed - sine * was
-
-
-@compiled(internal=True)
 def _energy(momentum: LaneArray, path_momentum: LaneArray, path_position: LaneArray) -> Lanes:
     total = 0.0
     for j in range(len(momentum)):
@@ -178,17 +170,17 @@ def update_taxa(
         # A step that was learned in one region must not trap the chain in another.
         step = guide.leap_step[b, 0] * (1.2 - 1.15 * lanes.uniform(stream) ** 2)
         log_ratio = _energy(momentum, path_momentum, path_position)
-        for turn in range(leaps + 1):
+        for number in range(leaps + 1):
             _go_to(block, innovations, position)
-            height = climb(block, baseline, path_position, slopes, turn == 0 or turn == leaps)
+            height = climb(block, baseline, path_position, slopes, number == 0 or number == leaps)
             vector.assign(vectors[_OWN_SLOPES][:size], slopes)
             prior = _add_prior(block, shared.population, position, slopes)
-            if turn == 0:
+            if number == 0:
                 log_ratio -= height + prior
                 _keep_opened(step, room, height, kept, b)
-            kick, onward = step * (1.0 if 0 < turn < leaps else 0.5), step * (1.0 if turn < leaps else 0.0)
+            kick, onward = step * (1.0 if 0 < number < leaps else 0.5), step * (1.0 if number < leaps else 0.0)
             _leap(vectors, size, guide.leap_shape[b], kick, onward)
-            _turn(room.rows[FORCE], path_momentum, path_position, kick, onward)
+            turn(room.rows[FORCE], path_momentum, path_position, kick, onward)
         log_ratio += height + prior - _energy(momentum, path_momentum, path_position)
         log_ratio = lanes.where(BLOWN_UP - log_ratio, log_ratio, -math.inf)
         accepted = lanes.verdict(stream, log_ratio)

@@ -1,12 +1,12 @@
 """What the steps of one sweep share."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from taxodyn.mcmc.sampler import Spread, State
+from taxodyn.numerics import vector
 from taxodyn.numerics.lanes import WIDTH
 from taxodyn.regression.model import Model
 from taxodyn.regression.state import Guides, Shared, Values
@@ -45,7 +45,7 @@ class Context:
 
     def accept(self, log_ratio: float, forced: bool = False) -> tuple[bool, float]:
         """Decide on a proposal for all taxa, and take its values if so. Also returns the probability."""
-        probability = 0.0 if math.isnan(log_ratio) else math.exp(min(log_ratio, 0.0))
+        probability = vector.acceptance(float(log_ratio))
         if accepted := forced or self.random.random() < probability:
             for held, proposed in zip(self.values, self.space.values, strict=True):
                 held[...] = proposed
