@@ -2,7 +2,6 @@
 
 import io
 import json
-import shlex
 import subprocess
 import sys
 from inspect import signature
@@ -14,28 +13,11 @@ import pytest
 
 import taxodyn
 from taxodyn import api
-from taxodyn.cli import main
 from taxodyn.cli.table_output import emit
+from tests.commanding import SHORT, SMALL, run, simulated
 from tests.mcmc.killing import tables
 
-SMALL = {
-    "signatures": ["--taxa", 6, "--subjects", 2, "--signatures", 2],
-    "regression": ["--taxa", 8, "--subjects", 4, "--visits", 5],
-}
-SHORT = ["--seed", 1, "--warmup", 20, "--chains", 2]
 FIT_FUNCTIONS = [taxodyn.fit_regression, taxodyn.fit_signatures]
-
-
-def run(*words):
-    with pytest.raises(SystemExit) as stopped:
-        main([str(word) for word in words])
-    return stopped.value.code
-
-
-def simulated(model, folder, capsys):
-    """Simulate a small study. Returns the command that is suggested for it, less its --out."""
-    assert run("simulate", model, *SMALL[model], "--out", folder) == 0
-    return shlex.split(capsys.readouterr().out.splitlines()[-1])[1:-2]
 
 
 def test_help_loads_no_heavy_library():

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import taxodyn
+from tests.commanding import SMALL, run, simulated
 from tests.mcmc import killing
-from tests.test_commands import SMALL, run, simulated
 
 CHAINS, WARMUP, DRAWS = 2, 100, 100
 COMMAND = """

@@ -1,6 +1,9 @@
 """Stopping a run from outside, at a chosen point of its progress."""
 
+import os
 import time
+from contextlib import suppress
+from unittest.mock import patch
 
 import psutil
 
@@ -21,6 +24,25 @@ def draw_slowly():
     chain.MOST_BYTES_PER_LEG = 1
     write = DrawStore.write
     DrawStore.write = lambda *arguments: (write(*arguments), time.sleep(0.005))
+
+
+def die_with_draw(number, grave):
+    """For Dask workers: the first to make this draw is killed before it can hand it over.
+
+    It leaves its process id in the file ``grave``. Until then a leg is one draw, so that the kill comes in
+    mid-run however fast the sampler is.
+    """
+
+    def advance(*orders):
+        with patch.object(chain, "MOST_BYTES_PER_LEG", chain.MOST_BYTES_PER_LEG if grave.exists() else 1):
+            leg = chain.advance(*orders)
+        if number in leg.sweeps:
+            with suppress(FileExistsError), grave.open("x") as file:
+                print(os.getpid(), file=file, flush=True)
+                psutil.Process().kill()
+        return leg
+
+    workers.advance = advance
 
 
 def sweeps_saved(out):

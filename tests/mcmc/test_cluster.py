@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, on loopback, with no dashboard."""
 
+import os
 import socket
 import threading
 import time
@@ -7,16 +8,16 @@ from dataclasses import replace
 
 import psutil
 import pytest
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import Client, LocalCluster
 
 from benchmarks.replicates import map_replicates
-from taxodyn import InputError
+from taxodyn import InputError, load_fit
 from taxodyn.mcmc import workers
 from taxodyn.mcmc.run import sample
 from taxodyn.mcmc.settings import RunSettings
-from tests.mcmc.killing import tables
+from tests.commanding import SHORT, SMALL, run, simulated
+from tests.mcmc.killing import die_with_draw, tables
 from tests.mcmc.toy import Toy
-from tests.test_commands import SHORT, SMALL, run, simulated
 
 RUN = RunSettings(seed=3, draws=150)
 # Dask serves health and metrics pages even with the dashboard off, by default on every interface.
@@ -58,16 +59,6 @@ def test_an_address_gives_the_same_draws_as_threads(client):
     assert remote.run["cpu_seconds"] > remote.run["diagnostics_cpu_seconds"]
 
 
-@pytest.mark.parametrize("model", SMALL)
-def test_a_real_fit_has_the_same_bytes_on_the_cluster(client, model, tmp_path, capsys):
-    command = [*simulated(model, tmp_path / "study", capsys), *SHORT, "--draws", 20]
-    assert run(*command, "--threads", 1, "--out", tmp_path / "local") == 3
-    with get_task_stream(client) as stream:
-        assert run(*command, "--scheduler", client.scheduler.address, "--out", tmp_path / "remote") == 3
-    assert any("advance" in task["key"] for task in stream.data)
-    assert tables(tmp_path / "remote") == tables(tmp_path / "local")
-
-
 def test_replicates_run_anywhere_and_are_not_repeated(client, tmp_path):
     cases = [{"number": number, "ndigits": 1} for number in (0.11, 0.26, 0.39)]
     assert map_replicates(round, cases[:2], tmp_path, scheduler=client) == [0.1, 0.3]
@@ -75,27 +66,20 @@ def test_replicates_run_anywhere_and_are_not_repeated(client, tmp_path):
     assert map_replicates(round, cases, tmp_path, fresh=True) == [0.1, 0.3, 0.4]
 
 
-def test_a_killed_worker_changes_nothing(client, monkeypatch):
-    monkeypatch.setattr(workers, "REMOTE_LEG_SECONDS", 0.1)
-    victim = next(iter(client.cluster.workers.values()))
-    finished, killed = threading.Event(), threading.Event()
+@pytest.mark.parametrize("model", SMALL)
+def test_a_real_fit_that_loses_a_worker_has_the_bytes_of_a_local_one(client, model, tmp_path, capsys):
+    command = [*simulated(model, tmp_path / "study", capsys), *SHORT, "--draws", 20]
+    local, remote, grave = tmp_path / "local", tmp_path / "remote", tmp_path / "grave"
+    assert run(*command, "--threads", 1, "--out", local) == 3
 
-    def kill_in_mid_leg():
-        while not finished.is_set():
-            if any("advance" in key for key in client.processing().get(victim.worker_address, ())):
-                psutil.Process(victim.pid).kill()
-                return killed.set()
-            time.sleep(0.01)
+    client.wait_for_workers(2)
+    before = set(client.run(os.getpid).values())
+    client.run(die_with_draw, 10, grave)
+    assert run(*command, "--scheduler", client.scheduler.address, "--out", remote) == 3
+    assert before - set(client.run(os.getpid).values()) == {int(grave.read_text())}
 
-    killer = threading.Timer(0.3, kill_in_mid_leg)
-    killer.start()
-    try:
-        remote = sample(Toy(pause=0.005), replace(RUN, scheduler=client))
-    finally:
-        finished.set()
-        killer.join()
-    assert killed.is_set()
-    assert remote.posterior.identical(sample(Toy(), RUN).posterior)
+    assert tables(remote) == tables(local)
+    assert load_fit(remote).posterior.identical(load_fit(local).posterior)
 
 
 def test_an_empty_cluster_and_a_lost_one_are_reported(tmp_path, capsys):

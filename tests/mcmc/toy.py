@@ -1,6 +1,5 @@
 """A sampler simple enough to know its answers, with every awkward feature that real ones have."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +23,6 @@ class Toy:
     taxa: int = len(TAXA)
     warmup: int = 50
     cap: int = 20_000
-    pause: float = 0.0
 
     @property
     def layout(self):
@@ -69,8 +67,6 @@ class Toy:
         state["scale"] += np.sqrt(1 - self.correlation**2) * state["ragged"][-1]
         state["ragged"] = random.standard_normal(random.integers(1, 4))
         state["sweeps"] += 1
-        if self.pause:
-            time.sleep(self.pause)
 
     def record(self, state):
         return {

@@ -4,10 +4,10 @@ import pytest
 from matplotlib import pyplot
 
 from docs import make_images, make_reference
+from taxodyn.cli.run_options import NOT_CONVERGED
 from tests.report import awkward
 
 SHORT = ("--warmup", "100", "--draws", "60", "--chains", "2", "--threads", "1")
-NOT_CONVERGED = 3
 
 
 @pytest.mark.parametrize("question", ["signatures", "regression", "planning"])
@@ -26,7 +26,6 @@ def test_the_reference_is_current():
 
 @pytest.mark.parametrize("kind", ["signatures", "regression", "plan"])
 def test_every_output_file_is_documented(kind, tmp_path):
-
     getattr(awkward, kind)().save(tmp_path / "out")
     pages = [make_images.DOCS / name for name in ("outputs.md", "signatures-results.md", "planning.md")]
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
