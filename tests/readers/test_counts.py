@@ -224,6 +224,14 @@ def test_merged_cells_hold_for_each_row(read):
     assert study.subjects.tolist() == ["m1", "m1", "m2", "m2"]
 
 
+def test_a_line_break_in_a_cell_starts_no_row(read):
+    counts = [["taxon", "s1", "s2"], ["a\nb", 1, 2], ["c", 3, 4]]
+    samples = [["id", "body\nsite"], ["s1", "left\npalm"], ["s2", "gut"]]
+    study = read(writers.workbook(otus=counts), writers.workbook(env=samples))
+    assert frame_of(study).to_dict() == {"s1": {"a\nb": 1, "c": 3}, "s2": {"a\nb": 2, "c": 4}}
+    assert study.samples["body site"].tolist() == ["left\npalm", "gut"]
+
+
 @pytest.mark.parametrize("name", ["phyloseq.rds", "phyloseq.rda", "phyloseq_turned.rds", "subset_frame.rds"])
 def test_counts_saved_by_r(read, name):
     assert frame_of(read(R_FILES / name)).equals(COUNTS)

@@ -203,7 +203,7 @@ def _extent(row: Sequence[str]) -> int:
 
 def _record(row: Sequence[str]) -> str:
     record = "\t".join(row)
-    if '"' in record or record.count("\t") >= len(row):
+    if '"' in record or "\n" in record or record.count("\t") >= len(row):
         return "\t".join('"' + cell.replace('"', '""') + '"' for cell in row)
     return record
 
