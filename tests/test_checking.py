@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import taxodyn
-from taxodyn.cli import main
 from taxodyn.cli.study_options import StudyOptions
 from taxodyn.signatures.groups import Grouping
+from tests.commanding import run
 
 DAYS = (0, 2, 5, 9, 14)
 
@@ -31,13 +31,11 @@ def check(tmp_path, monkeypatch, capsys):
     )
     (tmp_path / "e.csv").write_text("subject,event,start,end\nm0,drug,1,3\nm1,drug,-1,3\n")
 
-    def run(*options):
-        with pytest.raises(SystemExit) as stop:
-            main(["check", "c.csv", *options])
-        said = capsys.readouterr()
-        return stop.value.code, json.loads(said.out) if "--json" in options else said.out + said.err
+    def check(*options):
+        status, said = run("check", "c.csv", *options), capsys.readouterr()
+        return status, json.loads(said.out) if "--json" in options else said.out + said.err
 
-    return run
+    return check
 
 
 def test_json_gives_the_table_as_read_and_what_is_kept(check):
@@ -79,6 +77,21 @@ def test_events_and_what_they_cannot_reveal(check):
     sizes = [[row[f"samples_{when}"] for when in ("before", "during", "after")] for row in found["events"]]
     assert sizes == [[1, 1, 3], [0, 2, 3]]
     assert "(no sample before the event), in 1 subject: m1" in found["problems"][-1]
+
+
+def test_a_repeat_that_is_sampled_too_little_is_named_by_its_number(check, tmp_path):
+    (tmp_path / "e.csv").write_text("subject,event,start,end\nm0,drug,1,3\nm0,drug,13,15\n")
+    problems = " ".join(check("--samples", "s.csv", "--events", "e.csv", "--json")[1]["problems"])
+    assert "For drug #2, the design cannot reveal the lasting change" in problems
+    assert "For drug," not in problems
+
+
+def test_signatures_are_checked_on_the_samples_that_have_a_load(check, tmp_path):
+    (tmp_path / "l.csv").write_text("sample,load\n" + "".join(f"s{at},1e9\n" for at in range(1, 20)))
+    options = "--samples", "s.csv", "--events", "e.csv", "--min-share", "0", "--json"
+    without, loaded = check(*options)[1], check(*options, "--load", "l.csv")[1]
+    assert [found["events"][0]["samples_before"] for found in (without, loaded)] == [1, 0]
+    assert ["m0" in found["filters"]["series_by_subject"] for found in (without, loaded)] == [True, False]
 
 
 def test_many_events_are_printed_as_ranges(check, monkeypatch):

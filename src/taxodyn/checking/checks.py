@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -46,11 +46,11 @@ def check_study(
     filters.require_thresholds(min_reads, min_samples, min_share)
     check = Check(study, notes, [*study.open_questions, *study.warnings], columns=_columns(study))
     _check_depths(check)
-    _check_filters(check, min_reads, min_samples, min_share)
+    _check_taxa(check, min_reads, min_samples, min_share)
     if formula is not None:
         _check_formula(check, formula, references)
     if "events" in study.sources:
-        _check_events(check)
+        _check_signatures(check, min_reads, min_samples, min_share)
     check.problems = list(dict.fromkeys([*check.refusals, *check.problems]))
     return check
 
@@ -68,7 +68,7 @@ def _check_depths(check: Check) -> None:
         )
 
 
-def _check_filters(check: Check, min_reads: int, min_samples: int, min_share: float) -> None:
+def _check_taxa(check: Check, min_reads: int, min_samples: int, min_share: float) -> None:
     study = check.study
     check.filters = {"min_reads": min_reads, "min_samples": min_samples, "min_share": min_share}
     check.filters |= {"taxa": 0, "share_of_reads": 0.0}
@@ -77,16 +77,6 @@ def _check_filters(check: Check, min_reads: int, min_samples: int, min_share: fl
         check.filters |= {
             "taxa": len(kept.taxa),
             "share_of_reads": float(kept.counts.sum() / study.counts.sum()),
-        }
-    except InputError as error:
-        check.problems.append(str(error))
-    if study.events is None:
-        return
-    try:
-        subjects = filters.keep_series(study, min_reads, min_samples, min_share)["subject"]
-        check.filters |= {
-            "series": len(subjects),
-            "series_by_subject": subjects.value_counts(sort=False).to_dict(),
         }
     except InputError as error:
         check.problems.append(str(error))
@@ -105,22 +95,36 @@ def _check_formula(check: Check, formula: str, references: Mapping[str, str] | N
         (check.notes if note.startswith("The reference level") else check.problems).append(note)
 
 
-def _check_events(check: Check) -> None:
+def _check_signatures(check: Check, min_reads: int, min_samples: int, min_share: float) -> None:
     from taxodyn.signatures.timeline import Timeline
 
     try:
         check.study.require_subjects_and_times(need_times=True)
-        check.events = Timeline.of(check.study).table()
+        study = filters.keep_samples_with_load(check.study)
+        timeline = Timeline.of(study)
     except InputError as error:
         check.refusals += str(error).splitlines()
         return
-    hidden = check.events[check.events["unknown"] != ""]
+    try:
+        subjects = filters.keep_series(study, min_reads, min_samples, min_share)["subject"]
+        check.filters |= {
+            "series": len(subjects),
+            "series_by_subject": subjects.value_counts(sort=False).to_dict(),
+        }
+    except InputError as error:
+        check.problems.append(str(error))
+    check.events = timeline.table()
+    check.problems += _hidden_by_design(check.events.merge(timeline.slots.assign(slot=timeline.slot_names)))
+
+
+def _hidden_by_design(events: pd.DataFrame) -> Iterator[str]:
+    hidden = events[events["unknown"] != ""]
     hidden = hidden.assign(unknown=hidden["unknown"].astype(object).str.split("; ")).explode("unknown")
-    for (event, unknown), subjects in hidden.groupby(["event", "unknown"])["subject"]:
+    for (slot, unknown), subjects in hidden.groupby(["slot", "unknown"])["subject"]:
         names, _, reason = unknown.partition(": ")
         quantities = " or ".join(_QUANTITIES.get(name, name) for name in names.split(", "))
-        check.problems.append(
-            f"For {shown(event)}, the design cannot reveal {quantities} ({reason}), in "
+        yield (
+            f"For {shown(slot)}, the design cannot reveal {quantities} ({reason}), in "
             f"{counted(subjects.nunique(), 'subject')}: {listed(subjects.unique(), 4)}."
         )
 
