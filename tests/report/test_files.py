@@ -11,16 +11,12 @@ import pandas as pd
 import pytest
 
 import taxodyn
-from taxodyn.cli import main
-from taxodyn.report import lookup
+from taxodyn.charts.labels import taxon_labels
+from taxodyn.report import lookup, regression, signatures
+from taxodyn.report.page import Table
 from taxodyn.report.payload import _rounded
+from tests.commanding import run
 from tests.report import awkward
-
-
-def run(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main(list(map(str, arguments)))
-    return stopped.value.code
 
 
 @pytest.mark.parametrize("kind", ["signatures", "regression"])
@@ -40,11 +36,53 @@ def test_a_report_opens_with_the_findings_and_ends_with_the_methods(kind, tmp_pa
     assert "<b>x</b>" not in page and awkward.SCRIPT not in page and "<em>" not in page
 
 
+def tables_of(page):
+    return {block.name: block for part in page.sections for block in part.blocks if isinstance(block, Table)}
+
+
+def headings(table):
+    return " ".join(column.heading for column in table.columns)
+
+
+@pytest.mark.parametrize(
+    ("options", "own_dispersion"),
+    [({"settings": {"lag": 0, "dispersion": 0.1}}, True), ({"published": True}, False)],
+)
+def test_the_methods_describe_the_settings_that_were_used(options, own_dispersion):
+    usual = signatures.page_of(awkward.signatures())
+    assert "optional lag" in usual.methods and "Lag" in headings(tables_of(usual)["responses"])
+    page = signatures.page_of(taxodyn.fit_signatures(awkward.study(), **options, **awkward.RUN))
+    assert "optional lag" not in page.methods and "Lag" not in headings(tables_of(page)["responses"])
+    assert ("its own baseline, dispersion" in page.methods) == own_dispersion
+
+
+@pytest.mark.parametrize(("prior", "learned"), [("local", 2), ("symmetric", 1), ("laplace", 0)])
+def test_a_share_that_the_prior_fixes_is_not_shown_as_a_finding(prior, learned):
+    page = regression.page_of(taxodyn.fit_regression(awkward.study(), "diet", prior=prior, **awkward.RUN))
+    shown = [column.name for column in tables_of(page)["terms"].columns if column.kind == "percent"]
+    assert shown == ["share_affected", "share_positive"][:learned]
+    figures = [block for block in page.sections[2].blocks if block.name == "shares"]
+    assert [len(figure.charts) for figure in figures] == [learned] * bool(learned)
+    assert ("absent" in page.words["called"]) == (prior != "laplace")
+
+
+def test_numbers_that_are_imputed_or_are_levels_are_shown_as_typed():
+    samples = awkward.tables()["samples"]
+    samples = samples.assign(weight=samples["weight"].shift(), dose=np.resize([1, 5], len(samples)))
+    fit = taxodyn.fit_regression(awkward.study(samples=samples), "factor(dose) + weight", **awkward.RUN)
+    ((lower, upper),) = fit.imputed[["lower", "upper"]].to_numpy()
+    assert list(tables_of(regression.page_of(fit))["imputed"].rows["interval"]) == [f"{lower:g} to {upper:g}"]
+    assert lookup.regression_lookup(fit)["colourings"][0]["labels"] == ["1", "5"]
+
+
 def test_a_converged_fit_gets_no_warning(tmp_path, monkeypatch):
     fit = awkward.signatures()
     monkeypatch.setitem(fit.run, "converged", True)
     page = taxodyn.write_report(fit, tmp_path).read_text(encoding="utf-8")
     assert "<b>Converged.</b>" in page and "--resume" not in page and "DID NOT" not in page
+    assert "Independent runs of the sampler agree" in page
+    monkeypatch.setitem(fit.run, "chains", 1)
+    assert "agree" not in signatures.page_of(fit).status
 
 
 def test_the_command_writes_the_same_report_again_without_matplotlib(tmp_path):
@@ -127,8 +165,6 @@ def test_rounding_keeps_small_values_and_close_ones_apart():
 
 
 def test_labels_show_the_lineage_and_stay_distinct():
-    from taxodyn.charts.labels import taxon_labels
-
     taxa = pd.Index(["ASV_1", "ACGT" * 60 + "A", "ACGT" * 60 + "C", "Blautia"])
     taxonomy = pd.DataFrame(
         {"genus": ["Dorea", "Blautia", "Blautia", "Blautia"], "species": ["longicatena", None, None, None]},

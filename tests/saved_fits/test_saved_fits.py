@@ -29,11 +29,12 @@ def headline(fit):
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 @pytest.mark.parametrize("kind", HEADLINES)
-def test_a_kept_fit_gives_the_results_that_it_gave_when_saved(kind, version):
+def test_a_kept_fit_gives_the_results_that_it_gave_when_saved(kind, version, tmp_path):
     fit = taxodyn.load_fit(FOLDER / f"{kind}-{version}.nc")
     expected = taxodyn.read_table(FOLDER / f"{kind}-{version}.tsv")
     pd.testing.assert_frame_equal(headline(fit), expected, check_dtype=False, rtol=1e-4)
     assert fit.kind == kind and fit.statement and fit.findings()
+    assert "<h2>Methods</h2>" in taxodyn.write_report(fit, tmp_path).read_text(encoding="utf-8")
 
 
 def keep(fit):

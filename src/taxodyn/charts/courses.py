@@ -8,6 +8,7 @@ import pandas as pd
 from taxodyn.charts.chart import Axis, Band, Line, Mark, Points, Spans
 from taxodyn.charts.palette import EVENTS, FITTED, GREY, GROUPS, INK
 from taxodyn.study import Study
+from taxodyn.study.tables import cell_text
 from taxodyn.study.wording import shown
 
 # For a study that spans up to this many days: the step between ticks, and their form.
@@ -120,7 +121,7 @@ def sample_groups(groups: pd.Series | None, samples: int) -> list[tuple[str, str
         return [("sample", INK, np.ones(samples, bool))]
     named = sorted(groups.value_counts().index[: len(GROUPS)])
     found = [
-        (shown(name), colour, (groups == name).to_numpy())
+        (shown(cell_text(name)), colour, (groups == name).to_numpy())
         for name, colour in zip(named, GROUPS, strict=False)
     ]
     rest = ~groups.isin(named).to_numpy()

@@ -47,17 +47,12 @@ def fit_page(
         "What a change means": [scale],
         "What was left out": left_out or ["No sample and no taxon was left out."],
     }
-    status = (
-        "Independent runs of the sampler agree, and ran long enough."
-        if fit.converged
-        else "The numbers below may change in a longer run. Do not publish them yet."
-    )
     run = {name: value for name, value in fit.run.items() if name != "versions"}
     settings = {name: value for name, value in fit.settings.items() if name not in ("statement", "design")}
     files = {role: f"{name}  {study.checksums.get(role, '')}" for role, name in study.sources.items()}
     return Page(
         converged=fit.converged,
-        status=status,
+        status=_status(fit),
         cards={heading: sentences for heading, sentences in cards.items() if sentences},
         words=words | WORDS,
         sections=[*sections, _checks(fit, predictions), _data(fit)],
@@ -70,6 +65,14 @@ def fit_page(
         taxa=pd.DataFrame({"name": study.taxa, "label": taxon_labels(study), "lineage": lineages(study)}),
         **parts,
     )
+
+
+def _status(fit: Fit) -> str:
+    if not fit.converged:
+        return "The numbers below may change in a longer run. Do not publish them yet."
+    if fit.run["chains"] == 1:
+        return "The sampler's one chain is steady, but only several can show that there is no other answer."
+    return "Independent runs of the sampler agree, and ran long enough."
 
 
 def record(values: dict[str, Any], indent: str = "") -> str:
@@ -132,7 +135,7 @@ def _checks(fit: Fit, predictions: Figure) -> Section:
             "traces",
             "The quantities that the sampler found hardest",
             "Each colour is one chain. Healthy chains overlap in one level, fuzzy band. Chains that keep "
-            "apart, or climb or sink together, need a longer run.",
+            "apart, or climb or sink together, need a longer run. Changes are in natural logs here.",
             [plots.trace.chart(fit, name) for name in traced],
             columns=3,
         ),
@@ -155,7 +158,7 @@ def _checks(fit: Fit, predictions: Figure) -> Section:
             ],
         ),
     ]
-    return Section("checks", "Checks", text, [b for b in blocks if not isinstance(b, Figure) or b.charts])
+    return Section("checks", "Checks", text, blocks)
 
 
 def _data(fit: Fit) -> Section:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import taxodyn
 from taxodyn.mcmc.draws import RULES
 from taxodyn.mcmc.fit import Fit
-from taxodyn.study.wording import counted, listed
+from taxodyn.regression.summary import CALL_LEVEL
+from taxodyn.signatures.responses import NOTABLE_LOG2
+from taxodyn.study.wording import counted
 
 if TYPE_CHECKING:
     from taxodyn.planning.plan import Plan
@@ -43,21 +46,19 @@ def signatures_methods(fit: SignaturesFit) -> str:
     """How a signatures fit was made."""
     model = fit.settings["model"]
     sentences = [
-        f"Responses to {listed(dict.fromkeys(fit.timeline.slots['event']))} were estimated with "
+        f"Responses to {_joined(fit.timeline.slots['event'].unique())} were estimated with "
         f"{_program(fit)}, using {'the' if fit.published else 'an extension of the'} MC-TIMME model (Gerber "
         "et al. 2012).",
         f"We analysed {counted(len(fit.series), 'series')} (one taxon in one subject) of {_size(fit)}.",
         *_filter(fit),
         "Read counts were modelled as negative binomial, with each sample's total reads as an offset.",
         "Each event shifted a series' log abundance while it lasted"
-        + ("" if fit.published else ", after an optional lag")
+        + ", after an optional lag" * has_lag(fit)
         + ", and the series then relaxed exponentially to its former level or to a new one.",
         "Series were grouped into shared response curves (signatures) by a Dirichlet-process mixture, so "
         "that the number of signatures was inferred.",
     ]
-    own = ["baseline"] * (model["level_sd"] > 0) + ["dispersion"] * bool(
-        any(model["dispersion_spread"]) and not model["dispersion"]
-    )
+    own = ["baseline"] * (model["level_sd"] > 0) + ["dispersion"] * any(model["dispersion_spread"])
     own += ["autocorrelated (Ornstein-Uhlenbeck) drift"] * model["drift"]
     if own:
         sentences.append(f"Each series had its own {_joined(own)}.")
@@ -67,7 +68,7 @@ def signatures_methods(fit: SignaturesFit) -> str:
         "Changes are in relative abundance." if fit.study.load is None else _ABSOLUTE,
         _sampling(fit),
         "We report posterior medians with central 95% credible intervals, and call a change lasting when it "
-        "exceeds 0.5 on the log2 scale with posterior probability at least 0.95.",
+        f"exceeds {NOTABLE_LOG2} on the log2 scale with posterior probability at least 0.95.",
     ]
     if fit.study.taxonomy is not None:
         sentences.append(
@@ -80,6 +81,11 @@ def signatures_methods(fit: SignaturesFit) -> str:
             f"the {fit.settings.get('unit') or 'subject'} as the unit."
         )
     return " ".join(sentences)
+
+
+def has_lag(fit: SignaturesFit) -> bool:
+    """Whether the model let any response come late."""
+    return bool(fit.settings["model"]["lag"] and fit.timeline.max_lag.any())
 
 
 def regression_methods(fit: RegressionFit) -> str:
@@ -112,17 +118,17 @@ def regression_methods(fit: RegressionFit) -> str:
         )
     if len(fit.imputed):
         sentences.append(
-            f"Missing values of {listed(fit.imputed['covariate'].unique())} were imputed within the model."
+            f"Missing values of {_joined(fit.imputed['covariate'].unique())} were imputed within the model."
         )
     sentences += [
         "Changes are relative to the typical taxon." if fit.study.load is None else _ABSOLUTE,
         _sampling(fit),
         "We report posterior means of log2 fold changes with central 95% credible intervals. Effects were "
         + (
-            "called at an expected share of wrong signs of 5% within each term."
+            f"called at an expected share of wrong signs of {CALL_LEVEL:.0%} within each term."
             if fit.settings["prior"] == "laplace"
-            else "called at a Bayesian false-discovery rate of 5% within each term, counting a wrong sign as "
-            "an error."
+            else f"called at a Bayesian false-discovery rate of {CALL_LEVEL:.0%} within each term, counting "
+            "a wrong sign as an error."
         ),
     ]
     return " ".join(sentences)
@@ -157,8 +163,9 @@ def plan_methods(plan: Plan) -> str:
     )
 
 
-def _joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+def _joined(parts: Iterable[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _program(fit: Fit) -> str:

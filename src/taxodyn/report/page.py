@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -26,7 +26,7 @@ class Figure:
     rows
         If given, the rows are taxa, of which this many are shown, and the reader can narrow them to a clade.
     for_files
-        The charts to save, where they differ from those that the page holds.
+        Makes the charts to save, where they differ from those that the page holds.
     """
 
     name: str
@@ -36,7 +36,7 @@ class Figure:
     columns: int = 1
     choose: str = ""
     rows: int | None = None
-    for_files: Any = None
+    for_files: Callable[[], Sequence[Chart]] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,12 +78,16 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, some paragraphs, and figures and tables."""
+    """A heading, some paragraphs, and figures and tables. A figure with no charts is left out."""
 
     name: str
     title: str
     text: Sequence[str]
     blocks: Sequence[Figure | Table | Lookup]
+
+    def __post_init__(self) -> None:
+        filled = [block for block in self.blocks if not isinstance(block, Figure) or block.charts]
+        object.__setattr__(self, "blocks", filled)
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,25 @@ import numpy as np
 
 from taxodyn.regression import plots
 from taxodyn.regression.fit import MISFIT_TAIL, RegressionFit
+from taxodyn.regression.summary import CALL_LEVEL
 from taxodyn.report import frame, methods
 from taxodyn.report.lookup import regression_lookup
 from taxodyn.report.page import Column, Figure, Lookup, Page, Section, Table
+from taxodyn.study.tables import cell_text
 from taxodyn.study.wording import shown
 
 WORDS = {
     "term": "One comparison that the formula asks for. diet[fibre] is that level of diet against its "
     "reference level. A number's effect is for a rise of one standard deviation, which the findings give in "
     "its own units.",
-    "called": "Reported as affected. Of the effects called for a term, at most 5% are expected to be absent "
-    "or to go the other way. The q-value is the lowest such rate at which an effect would be called.",
     "effect": "The change in a taxon that goes with a term, the other terms held fixed. It is an "
     "association, and shows cause only if the design does.",
 }
+_CALLED = (
+    "Reported as affected. Of the effects called for a term, at most {level:.0%} are expected {error}. The "
+    "q-value is the lowest such rate at which an effect would be called."
+)
+_SHARES = {"affected": "Taxa moved", "positive": "Of those, higher"}
 _RELATIVE = (
     "Changes are relative to the typical taxon. Reads cannot show a change that is common to all taxa, so "
     "most are taken as unchanged. One taxon's bloom does not make the rest look depleted."
@@ -44,6 +49,7 @@ def page_of(fit: RegressionFit) -> Page:
         )
     if fit.study.times is not None and "absence" in fit.posterior:
         caption += " Fitted values are for where the taxon is present."
+    error = "to be absent or to go the other way" if _has_zeros(fit) else "to go the other way"
     lookup = Section("lookup", "Look up a taxon", [], [Lookup(caption, regression_lookup(fit), "effects")])
     return frame.fit_page(
         fit,
@@ -51,7 +57,7 @@ def page_of(fit: RegressionFit) -> Page:
         facts=[*frame.study_facts(fit), frame.fact(len(fit.terms), "term")],
         findings=fit.findings(),
         scale=_RELATIVE if fit.study.load is None else _ABSOLUTE,
-        words=WORDS,
+        words=WORDS | {"called": _CALLED.format(level=CALL_LEVEL, error=error)},
         sections=[_effects(fit), lookup, _terms(fit)],
         predictions=frame.prediction_figure(
             [plots.predictive_check.chart(fit, statistic) for statistic in ("zeros", "variance")],
@@ -63,6 +69,11 @@ def page_of(fit: RegressionFit) -> Page:
     )
 
 
+def _has_zeros(fit: RegressionFit) -> bool:
+    """Whether the prior lets an effect be exactly zero."""
+    return bool(fit.settings["prior"] != "laplace")
+
+
 def _effects(fit: RegressionFit) -> Section:
     terms, effects = list(fit.terms["term"]), fit.effects
     rows = effects.iloc[np.lexsort((-effects["log2_fold_change"].abs(), effects["q_value"]))]
@@ -71,7 +82,7 @@ def _effects(fit: RegressionFit) -> Section:
             "effect_map",
             "The most clearly affected taxa",
             "Colour gives the direction and size of each effect: blue is lower, and orange is higher. A "
-            "triangle marks an effect that is called, at a q-value of 5%. Taxa with the most "
+            f"triangle marks an effect that is called, at a q-value of {CALL_LEVEL:.0%}. Taxa with the most "
             "calls come first.",
             [plots.effect_map.chart(fit, most=None)],
             rows=_MAP_ROWS,
@@ -81,7 +92,9 @@ def _effects(fit: RegressionFit) -> Section:
             "intervals",
             "One term's effects, the surest first",
             "An estimate averages over the chance that there is no effect, so an uncertain one is drawn "
-            "towards 0, and its interval may end exactly there.",
+            "towards 0, and its interval may end exactly there."
+            if _has_zeros(fit)
+            else "The prior draws an uncertain estimate towards 0, but takes no effect to be exactly 0.",
             [plots.intervals.chart(fit, term, most=None) for term in terms],
             choose="Term",
             rows=_INTERVAL_ROWS,
@@ -91,7 +104,7 @@ def _effects(fit: RegressionFit) -> Section:
             "effects",
             "Every effect",
             "Means with 95% intervals, and the probabilities that the taxon is lower, unaffected and higher. "
-            "An effect is called if its q-value, q, is at most 0.05.",
+            f"An effect is called if its q-value, q, is at most {CALL_LEVEL}.",
             rows.assign(bounded=rows["bounded"].replace("both sides", "")),
             [
                 *(Column("taxon", "Taxon", "taxon"), _TERM),
@@ -108,12 +121,14 @@ def _effects(fit: RegressionFit) -> Section:
 
 
 def _terms(fit: RegressionFit) -> Section:
+    # A share that the prior fixes is not monitored, and is no finding.
+    learned = [share for share in _SHARES if f"share_{share}" in fit.checks]
     blocks: list[Figure | Table] = [
         Figure(
             "shares",
             "How much of the community each term moves",
             "With 95% intervals. These shares count effects that are too uncertain to call one by one.",
-            [plots.shares.chart(fit, share) for share in ("affected", "positive")],
+            [plots.shares.chart(fit, share) for share in learned],
             columns=2,
         ),
         Figure(
@@ -127,26 +142,37 @@ def _terms(fit: RegressionFit) -> Section:
         Table(
             "terms",
             "The terms",
-            'A number\'s effect is for a rise of "per" in its own units. Shares have 95% intervals.',
+            'A number\'s effect is for a rise of "per" in its own units.'
+            + " Shares have 95% intervals." * bool(learned),
             fit.terms,
             [
                 *(_TERM, Column("reference", "Against"), Column("per", "Per", "number")),
                 *(Column("taxa_down", "Called lower", "whole"), Column("taxa_up", "Called higher", "whole")),
-                Column.estimate("share_affected", "Taxa moved", "percent"),
-                *(Column.estimate("share_positive", "Of those, higher", "percent"), frame.CONVERGED),
+                *(Column.estimate(f"share_{share}", _SHARES[share], "percent") for share in learned),
+                frame.CONVERGED,
             ],
         ),
     ]
     if len(fit.imputed):
-        columns = [
-            Column("covariate", "Covariate"),
-            Column("sample", "Sample"),
-            Column("value", "Likeliest value"),
-        ]
-        columns.append(Column("probability", "Its probability", "probability"))
-        rows = fit.imputed.assign(
-            value=fit.imputed["value"].map(str), probability=fit.imputed["probability"].astype(float)
-        )
-        caption = "The model tries values for each gap as it samples, so the effects carry that uncertainty."
-        blocks.append(Table("imputed", "Missing values", caption, rows, columns))
+        blocks.append(_imputed(fit))
     return Section("terms", "Terms", [], blocks)
+
+
+def _imputed(fit: RegressionFit) -> Table:
+    texts = fit.imputed.astype(object).map(cell_text)
+    rows = texts.assign(
+        probability=fit.imputed["probability"].astype(float),
+        interval=(texts["lower"] + " to " + texts["upper"]).where(texts["lower"] != "", ""),
+    )
+    return Table(
+        "imputed",
+        "Missing values",
+        "The model tries values for each gap as it samples, so the effects carry that uncertainty. An "
+        "estimate is a category's likeliest level, or a number's median.",
+        rows,
+        [
+            *(Column("covariate", "Covariate"), Column("sample", "Sample"), Column("value", "Estimate")),
+            Column("probability", "Its probability", "probability"),
+            Column("interval", "95% interval", "note"),
+        ],
+    )

@@ -11,7 +11,10 @@ from taxodyn.report.lookup import signature_lookup
 from taxodyn.report.page import Column, Figure, Lookup, Page, Section, Table
 from taxodyn.signatures import plots
 from taxodyn.signatures.fit import SignaturesFit
+from taxodyn.signatures.groups import COMMUNITY
 from taxodyn.signatures.identifiability import RESPONSE_WORDS
+from taxodyn.signatures.predictive import REPLICATES
+from taxodyn.signatures.responses import NOTABLE_LOG2
 from taxodyn.study.wording import listed
 
 WORDS = {
@@ -52,8 +55,9 @@ def page_of(fit: SignaturesFit) -> Page:
         ],
         predictions=frame.prediction_figure(
             plots.predictive_charts(fit),
-            "Each point is a series: what was observed, against the mean of 50 series simulated from the "
-            "fit. Those beyond all 50 are marked, as up to 4% would be by chance.",
+            f"Each point is a series: what was observed, against the mean of {REPLICATES} series simulated "
+            f"from the fit. Those beyond all {REPLICATES} are marked, as up to {2 / (REPLICATES + 1):.0%} "
+            "would be by chance.",
         ),
         methods=methods.signatures_methods(fit),
         references=[methods.GERBER, methods.VEHTARI],
@@ -84,7 +88,7 @@ def _commonest_first(fit: SignaturesFit, table: pd.DataFrame) -> pd.DataFrame:
 def _responses(fit: SignaturesFit) -> Section:
     events = fit.timeline.slot_names
     columns = 3 if len(events) == 3 or len(events) > 4 else 2
-    lag = [] if fit.published else [Column("lag", f"Lag ({time_unit(fit.study)})", "number")]
+    lag = [Column("lag", f"Lag ({time_unit(fit.study)})", "number")] * methods.has_lag(fit)
     blocks: list[Figure | Table] = [
         Figure(
             "hits",
@@ -118,7 +122,7 @@ def _responses(fit: SignaturesFit) -> Section:
             "responses",
             "Every series' response",
             "Medians with 95% intervals, the commonest taxa first. P(lasting) is the probability of a "
-            "lasting change beyond 0.5 either way.",
+            f"lasting change beyond {NOTABLE_LOG2} either way.",
             _commonest_first(fit, fit.responses),
             [
                 *(_TAXON, Column("subject", "Subject"), _EVENT, *_response_columns(fit)),
@@ -132,11 +136,14 @@ def _responses(fit: SignaturesFit) -> Section:
             Column("during_down", "Fell in", "whole"),
             Column("during_up", "Rose in", "whole"),
         ]
+        unit = fit.settings.get("unit")
         blocks.append(
             Table(
                 "taxa",
                 "Each taxon, over subjects",
-                "Means over the subjects in which a response is known, with 95% intervals.",
+                "Means over the subjects in which a response is known, with 95% intervals"
+                + (f"; subjects of one {unit} count as one" if unit else "")
+                + f". A taxon fell or rose in a subject if its hit there is beyond {NOTABLE_LOG2}.",
                 _commonest_first(fit, fit.taxa),
                 [_TAXON, _EVENT, *counts, *_response_columns(fit), frame.CONVERGED],
             )
@@ -219,7 +226,8 @@ def _subjects(fit: SignaturesFit) -> list[Section]:
             Table(
                 "groups",
                 f"Differences by {fit.settings['group']}",
-                "The first group less the second; for half-lives, the log₂ of their ratio. p is from "
+                "The first group less the second; for half-lives, the log₂ of their ratio. Rows for "
+                f"{COMMUNITY} compare the mean size of the changes, whichever way they go. p is from "
                 "shuffling the units between the groups, and q is its false-discovery rate.",
                 rows.assign(quantity=rows["quantity"].map(RESPONSE_WORDS)),
                 [
@@ -231,7 +239,8 @@ def _subjects(fit: SignaturesFit) -> list[Section]:
                         Column("versus", "Against"),
                     ),
                     Column("log2_difference", "Difference (log₂)", "number", ("lower", "upper")),
-                    *(Column("p_value", "p", "probability"), Column("q_value", "q", "probability"), _UNKNOWN),
+                    *(Column("p_value", "p", "probability"), Column("q_value", "q", "probability")),
+                    *(frame.CONVERGED, _UNKNOWN),
                 ],
             )
         )
