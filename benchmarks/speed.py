@@ -2,7 +2,7 @@
 
 import argparse
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ def _compile(model: str | None) -> None:
         workload.fit(workload.simulate().study, chains=1, warmup=2, draws=8)
 
 
-def _rows(workload: Workload, costs: Iterator[tuple[str, Cost]]) -> Iterator[dict[str, Any]]:
+def _rows(workload: Workload, costs: Iterable[tuple[str, Cost]]) -> Iterator[dict[str, Any]]:
     for name, cost in costs:
         yield {"Study": workload, "What": name, **cost.columns()}
 
@@ -68,7 +68,7 @@ def api(asked: argparse.Namespace) -> None:
     lengths = workloads.fit_lengths(asked, chains=2, warmup=10, draws=20)
     for workload in workloads.chosen(workloads.SMALL + workloads.LARGE, asked.model):
         costs = measure.in_new_process(_warm_api_costs, workload, lengths)
-        measure.show(_rows(workload, iter(costs.items())))
+        measure.show(_rows(workload, costs.items()))
 
 
 def _fit_command(workload: Workload, lengths: Lengths, folder: Path) -> list[Any]:
@@ -129,5 +129,5 @@ def largest(asked: argparse.Namespace) -> None:
     lengths = workloads.fit_lengths(asked, chains=2, warmup=50, draws=150) | {"threads": 2}
     for workload in workloads.chosen(workloads.LARGEST, asked.model):
         costs, peaks = measure.in_new_process(_largest_costs, workload, lengths)
-        measure.show(_rows(workload, iter(costs.items())))
+        measure.show(_rows(workload, costs.items()))
         print("\nPeak in each tenth of the fit, MB:", *(f"{peak:.0f}" for peak in peaks))
