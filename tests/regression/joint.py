@@ -18,8 +18,7 @@ from taxodyn.regression.model import build_model
 from taxodyn.regression.noise import histories
 from taxodyn.regression.sampler import RegressionSampler
 from taxodyn.regression.start import untuned_guides
-from taxodyn.regression.state import ACTIVE, SUBJECT_SD, TREND_SD, pack_counts
-from taxodyn.regression.steps.population import TIMES
+from taxodyn.regression.state import ACTIVE, POOLED, SUBJECT_SD, TREND_SD, pack_counts
 from taxodyn.study import Study
 
 BATCHES = 40
@@ -72,12 +71,12 @@ class Joint:
         shapes = np.eye(len(active)) + self.random.normal(0, 0.15, (self.taxa, len(active), len(active)))
         state["leap_shape"][:] = in_blocks(0.3 * shapes * active[:, None])
         state["leap_step"][:] = 0.7
-        free = len(state["stretch_information"])
-        state["stretch_information"][:] = 20 * np.eye(free) + 10
+        free = len(state["stretch_shape"])
+        state["stretch_shape"][:] = 0.2 * (np.eye(free) + self.random.normal(0, 0.2, (free, free)))
         state["stretch_step"][:] = 0.7
-        holds = np.zeros((self.taxa, len(active) - 1))
-        holds[:, TIMES] = self.random.uniform(0, 3, (self.taxa, len(TIMES)))
-        state["stretch_hold"][:] = in_blocks(holds)
+        held = np.append(self.model.layout.scale_prior[POOLED], 1)
+        state["stretch_hold"][:] = in_blocks(self.random.normal(0, 0.7, (self.taxa, free, len(held))) * held)
+        state["column_refusals"][:], state["vaults_found"][:] = 0.25, 1
 
     def chance_absent(self, draw, counts, visit):
         """For each taxon, from its counts at the visit before."""

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import logit
 
 from taxodyn.mcmc.sampler import serial
 from taxodyn.numerics.packing import in_blocks
 from taxodyn.regression.hyperpriors import coefficients
+from taxodyn.regression.moves.columns import SHIFT, Trial, Walk, walk_column
 from taxodyn.regression.moves.population import update_population
 from taxodyn.regression.settings import DEFAULT, PUBLISHED, Convolution, Mixture, Pooled
 from taxodyn.regression.steps import effects, population, taxa
@@ -88,7 +90,7 @@ def test_a_trajectory_of_no_length_goes_nowhere():
     state["leap_step"][:] = 1e-12
     context = Context(joint.model, state, np.ones(3, np.uint64), serial)
     before = np.hstack(context.values)
-    taxa.leap(context)
+    taxa.leap(context, 0, 3)
     assert not np.array_equal(np.hstack(context.values), before)
     np.testing.assert_allclose(np.hstack(context.values), before, atol=1e-8)
 
@@ -110,9 +112,78 @@ def test_the_population_keeps_its_conditional(mirrored):
     after, stream = before.copy(), np.zeros(4, np.uint64)
     for number, draw in enumerate(after):
         key = np.array([1, 0, number], np.uint64)
-        update_population(key, stream, draw, priors, by_taxon, present, len(logs), mirrored)
+        update_population(key, 0, stream, draw, priors, by_taxon, present, len(logs), mirrored)
     assert (after != before).mean() > 0.4
     assert stats.ks_2samp(before, after).pvalue.min() > 0.001
+
+
+def test_a_later_trajectory_resumes_from_what_the_last_one_left():
+    """Only sparse counts get a second trajectory, and the joint test is set up with none."""
+    joint = MODELS["cohort"]()
+    state = joint.sampler.start(1, 0)
+    joint.tune(state)
+    context = Context(joint.model, state, np.ones(3, np.uint64), serial)
+    taxa.leap(context, 0, 3)
+    population.given_taxa(context, 0)
+    start, ends = {name: array.copy() for name, array in state.items()}, []
+    # A first trajectory of length zero finds all afresh, and moves nothing.
+    for afresh in (False, True):
+        for name in state:
+            state[name][...] = start[name]
+        if afresh:
+            state["leap_step"][:] = 1e-12
+            taxa.leap(context, 0, 1)
+            state["leap_step"][:], state["momentum"][:] = start["leap_step"], start["momentum"]
+        taxa.leap(Context(joint.model, state, context.key, serial), 1, 3)
+        ends.append(np.hstack(context.values))
+    assert not np.allclose(state["scales"], start["scales"])
+    np.testing.assert_allclose(*ends, atol=1e-6)
+
+
+def test_a_refused_taxon_turns_back():
+    """Or the momentum that it keeps would favour the way that it was refused."""
+    joint = MODELS["cohort"]()
+    state = joint.sampler.start(1, 0)
+    state["leap_shape"][:] *= 1e4
+    scales, momentum = state["scales"].copy(), state["momentum"].copy()
+    taxa.leap(Context(joint.model, state, np.ones(3, np.uint64), serial), 0, 3)
+    np.testing.assert_array_equal(state["scales"], scales)
+    assert np.corrcoef(state["momentum"].ravel(), momentum.ravel())[0, 1] < -0.7
+
+
+def test_a_bounce_can_be_retraced():
+    joint = MODELS["cohort"]()
+    state = joint.sampler.start(1, 0)
+    joint.tune(state)
+    path = population.Stretch(
+        Context(joint.model, state, np.ones(3, np.uint64), serial), state["stretch_hold"]
+    )
+    start, first = path.position, -1.0 * path.sized
+    momentum = first.copy()
+    path.glide(momentum, state["stretch_shape"], 8.0)
+    assert path.position[path.sized].min() > 0
+    assert not np.allclose(momentum, first)
+    momentum *= -1
+    path.glide(momentum, state["stretch_shape"], 8.0)
+    np.testing.assert_allclose([path.position, -momentum], [start, first], atol=1e-9)
+
+
+@pytest.mark.parametrize("leaps", [0.0, 1.0])
+def test_a_columns_walk_keeps_the_prior_if_the_counts_say_nothing(leaps):
+    """In the joint test, fresh shares and the other kind of step would hide a fault here."""
+    random, size = np.random.default_rng(0), 10_000
+    shares = logit(random.beta([2, 3], 2, (size, 2)))
+    scale, threshold = np.sqrt(2 / random.gamma(6, size=size)), random.gamma(3, 1 / 5, size)
+    before = np.column_stack([shares, np.log(scale), np.log(threshold), random.normal(size=size)])
+    trial = Trial(*(in_blocks(np.zeros(shape)) for shape in ((1, 1), (1, 1), (1, 1, 1), (1, 1))))
+    prior, stream = MODELS["cohort"]().model.slab_prior, random.integers(2**63, size=4, dtype=np.uint64)
+    walkers = np.repeat(before[:, None], 4, axis=1)
+    for walker in walkers:
+        walk_column(
+            stream, trial, 0, prior, (1.0, 0.0), walker, 0.3 * np.eye(5), Walk(20.0, leaps, 0.5, 0.0, False)
+        )
+    assert (walkers[:, 0, SHIFT] != before[:, SHIFT]).mean() > 0.9
+    assert stats.ks_2samp(before, walkers[:, 0]).pvalue.min() > 0.001
 
 
 def test_a_missing_jacobian_is_caught(monkeypatch):

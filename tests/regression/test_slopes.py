@@ -27,7 +27,7 @@ def after_a_leap(settings, **options):
     for sweep in range(60):
         sampler.sweep(state, np.array([1, 0, sweep], np.uint64), 60, serial)
     context = Context(sampler.model, state, np.array([1, 0, 60], np.uint64), serial)
-    taxa.leap(context)
+    taxa.leap(context, 0, 3)
     return context
 
 
@@ -42,8 +42,10 @@ def heights(context, scales):
 )
 def test_slopes_match_finite_differences(settings, options):
     context = after_a_leap(settings, **options)
-    scales, slopes = context.values.scales, context.space.opened.slopes.copy()
-    nudges = NUDGE * np.repeat(np.eye(len(context.model.scale_names)), WIDTH, axis=1)
+    opened = context.space.opened
+    scales = np.hstack([context.values.scales, opened.baseline_innovations[:, :WIDTH]])
+    slopes = opened.slopes[:, : scales.shape[1]].copy()
+    nudges = NUDGE * np.repeat(np.eye(len(context.model.scale_names) + 1), WIDTH, axis=1)
     rises = [heights(context, scales + nudge) - heights(context, scales - nudge) for nudge in nudges]
     assert np.abs(slopes).max() > 1
     np.testing.assert_allclose(slopes, np.hstack(rises) / (2 * NUDGE), atol=0.03)
@@ -51,11 +53,9 @@ def test_slopes_match_finite_differences(settings, options):
 
 def test_the_populations_slopes_match_finite_differences():
     context = after_a_leap(DEFAULT)
-    opened, shape = context.space.opened, (context.space.blocks, -1, WIDTH)
-    hold = np.zeros_like(context.values.scales).reshape(shape)
-    hold[:, population.TIMES] = 0.7
-    path = population.Stretch(context, hold)
-    start, slopes = path.position, path.slopes(opened.slopes)[0]
+    assert np.abs(context.state["stretch_hold"]).max() > 0.3
+    path = population.Stretch(context, context.state["stretch_hold"])
+    start, slopes = path.position, path.slopes(context.space.opened.slopes)
 
     def height(position):
         path.go_to(position)

@@ -14,6 +14,8 @@ from taxodyn.regression.state import Counts, Layout, Shared, Values
 # A trajectory whose energy changes by more than this has blown up, and its target is mere rounding.
 # The bound is the same in both directions, so to refuse it is exact.
 BLOWN_UP = 1000.0
+# Warm-up cuts a slope off at this many times its usual size, so that one far-off state stalls no taxon.
+WILDEST = 5.0
 
 
 def learning_rate(sweep: int, warmup: int) -> float:

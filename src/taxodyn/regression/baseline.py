@@ -10,7 +10,7 @@ from typing import NamedTuple
 from taxodyn.numerics import drift, linalg, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes
-from taxodyn.regression.block import SPARE, TARGET, Block
+from taxodyn.regression.block import SPARE, Block
 from taxodyn.regression.state import (
     DAMPING,
     POWER,
@@ -83,9 +83,9 @@ def _add_products(gram: LaneArray, white: LaneArray, size: int, sign: float) -> 
 
 
 @compiled(internal=True)
-def form_gram(block: Block, baseline: Baseline) -> None:
-    """The columns' and the response's products under the inverse covariance of paths and noise."""
-    gram, white, size = baseline.gram, baseline.white, len(block.coefficient)
+def form_gram(block: Block, baseline: Baseline, columns: Floats, target: LaneArray) -> None:
+    """The products of ``columns`` and the ``target``, under the inverse covariance of paths and noise."""
+    gram, white, size = baseline.gram, baseline.white, columns.shape[1]
     response, whitened = block.rows[SPARE], block.rows[SPARE + 1]
     for i in range(len(gram)):
         for j in range(gram.shape[1]):
@@ -94,8 +94,8 @@ def form_gram(block: Block, baseline: Baseline) -> None:
         lo, hi = block.starts[0, s], block.starts[0, s + 1]
         smoother, n = block.smoother[:, lo + s :], hi - lo
         for t in range(n):
-            response[t] = block.rows[TARGET, lo + t] - baseline.level_centre[0]
-        drift.whiten(smoother, block.columns[lo:hi], white)
+            response[t] = target[lo + t] - baseline.level_centre[0]
+        drift.whiten(smoother, columns[lo:hi], white)
         whitened[n] = drift.whiten_one(smoother, response, whitened, 0, n)
         for t in range(n + 1):
             white[t, size] = whitened[t]

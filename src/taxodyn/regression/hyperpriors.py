@@ -61,8 +61,8 @@ def log_density(prior: Floats, x: float) -> float:
     return normal + prior[SLOPE] * x - prior[WEIGHT] * math.exp(prior[POWER] * x)
 
 
-def log_densities(priors: Floats, x: Floats) -> tuple[float, Floats]:
-    """`log_density` summed over the logs ``x``, which have ``priors`` [log, 6]; and its slopes."""
-    pulls = priors[:, WEIGHT] * priors[:, POWER] * np.exp(np.minimum(priors[:, POWER] * x, 700.0))
-    slopes = priors[:, SLOPE] - priors[:, PRECISION] * (x - priors[:, CENTRE]) - pulls
-    return sum(map(log_density, priors, x)), slopes
+@compiled(internal=True)
+def log_density_slope(prior: Floats, x: float) -> float:
+    """The slope of `log_density`."""
+    pull = prior[WEIGHT] * prior[POWER] * math.exp(min(prior[POWER] * x, 700.0))
+    return prior[SLOPE] - prior[PRECISION] * (x - prior[CENTRE]) - pull

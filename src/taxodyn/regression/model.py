@@ -149,7 +149,7 @@ def build_model(study: Study, design: Design, settings: RegressionSettings) -> M
         pooled=list(scales.values()),
         population_priors=priors,
         slab_prior=_slab_prior(settings, len(design.terms), load),
-        baseline_columns=baseline,
+        baseline_columns=np.ascontiguousarray(baseline),
         term_centres=design.matrix.mean(axis=0) * (settings.level_mixture is None),
         time_rows=moments,
         offset=offset,

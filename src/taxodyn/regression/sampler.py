@@ -79,8 +79,8 @@ class RegressionSampler:
         number = int(key[2])
         weight = running_weight(number) if number < warmup else 0.0
         sweep(Context(self.model, state, key, spread, learning_rate(number, warmup), weight))
-        if number >= warmup:
-            state.pop("moments", None)
+        for name in ("moments", "stretch_moments") if number >= warmup else ():
+            state.pop(name, None)
 
     def record(self, state: State) -> Mapping[str, Any]:
         """One draw. With loads, an effect includes the part that is common to all taxa."""

@@ -30,7 +30,7 @@ def settle(model: Model, state: State, seed: int, chain: int, spread: Spread) ->
             state["surrogate"][:, BASE_NOISE, incomplete] += _DOUBT
         effects.effects(context, terms, settling=True)
         for term in terms.tolist():
-            effects.column(context, term, settling=True)
+            effects.settle_column(context, term)
             context.refill()
         for _ in range(_GUESSES * len(model.gaps.candidates) if number == _BLIND_PASSES - 1 else 0):
             samples.imputation(context, carried=False)

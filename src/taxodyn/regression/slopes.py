@@ -197,15 +197,18 @@ def _path_slopes(
 
 @compiled(internal=True)
 def _project(columns: Floats, by_row: LaneArray, by_column: LaneArray) -> None:
-    """``by_column = columns' @ by_row``, four columns at a time to keep the processor busy."""
+    """``by_column = columns' @ by_row``, seven columns at a time to keep the processor busy."""
     last = len(by_column) - 1
-    for m in range(0, last + 1, 4):
-        u, v, w = min(m + 1, last), min(m + 2, last), min(m + 3, last)
-        a = b = c = d = 0.0
+    for m in range(0, last + 1, 7):
+        n, p, q = min(m + 1, last), min(m + 2, last), min(m + 3, last)
+        u, v, w = min(m + 4, last), min(m + 5, last), min(m + 6, last)
+        a = b = c = d = e = f = g = 0.0
         for t in range(len(columns)):
             row, x = columns[t], by_row[t]
-            a, b, c, d = a + x * row[m], b + x * row[u], c + x * row[v], d + x * row[w]
-        by_column[m], by_column[u], by_column[v], by_column[w] = a, b, c, d
+            a, b, c, d = a + x * row[m], b + x * row[n], c + x * row[p], d + x * row[q]
+            e, f, g = e + x * row[u], f + x * row[v], g + x * row[w]
+        by_column[m], by_column[n], by_column[p], by_column[q] = a, b, c, d
+        by_column[u], by_column[v], by_column[w] = e, f, g
 
 
 @compiled(internal=True)

@@ -73,6 +73,8 @@ def _parameters(model: Model, random: np.random.Generator) -> State:
             :, FREE
         ] * random.normal(size=len(noise.T))
     coefficient[:, 0] = levels
+    state["momentum"] = in_blocks(random.normal(size=(taxa, priors.shape[1] + len(layout.scale_of))))
+    state["stretch_momentum"] = random.normal(size=int(priors[..., FREE].sum()))
     return state | {"coefficient": in_blocks(coefficient), "depth": depth}
 
 
@@ -103,10 +105,14 @@ def untuned_guides(model: Model) -> State:
         "leap_step": in_blocks(np.full((taxa, 1), 0.2)),
         "leap_information": np.tile(36.0 * np.eye(led), (taxa, 1, 1)),
         "stretch_information": np.eye(places) * 10.0 * taxa,
+        "stretch_shape": np.eye(places) / np.sqrt(10.0 * taxa),
         "stretch_step": np.array([0.3]),
-        "stretch_hold": in_blocks(np.zeros((taxa, led - 1))),
+        "stretch_hold": in_blocks(np.zeros((taxa, places, led))),
+        "stretch_moments": np.tile(np.eye(led + 1, led + 1 + places), (taxa, 1, 1)),
         "drift_steps": np.full(places, 1 / np.sqrt(taxa)),
-        "column_steps": np.tile(np.diag([3, 3, 1, 3, 0.3]) / np.sqrt(taxa + 10), (terms, 1, 1)),
+        "column_steps": np.tile(np.diag([3, 3, 1, 1, 0.3]) / np.sqrt(taxa + 10), (terms, 1, 1)),
+        "column_refusals": np.zeros(terms),
+        "vaults_found": np.zeros(terms),
         "column_reach": np.full(terms, 8.0),
         "shared_steps": np.full(4, 3 / np.sqrt(taxa * terms + 10)),
     }

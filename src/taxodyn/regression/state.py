@@ -69,6 +69,7 @@ class Guides(NamedTuple):
     usual_gram: Floats  # [baseline column + 1, baseline column]: the same of `baseline.Baseline.gram`
     leap_shape: Floats  # [scale + 1, scale + 1]: the velocity of the scales and the level, from a momentum
     leap_step: Floats  # [1]
+    momentum: Floats  # [scale + baseline column]: see `moves.leaps`
 
 
 class Shared(NamedTuple):
@@ -97,7 +98,9 @@ class Opened(NamedTuple):
     baseline_innovations: Floats  # [baseline column]
     height: Floats  # [1]: the part of the log target that those moves change
     trial_height: Floats  # [1]: the same at the latest proposal
-    slopes: Floats  # [scale]: of `slopes.climb`
+    log_jacobian: Floats  # [1]: of `baseline.eliminate` in `moves.effects`, whose height leaves it out
+    slopes: Floats  # [scale + baseline column]: of `slopes.climb`
+    path_slopes: Floats  # [row + segment]: the same in the paths' innovations
     position_slopes: Floats  # [scale + 1]: of the whole log target in the position of `moves.leaps`
 
 

@@ -8,21 +8,23 @@ from taxodyn.regression.steps import effects, population, samples, taxa
 from taxodyn.regression.steps.context import Context
 
 # How many terms' columns move in one sweep, in turn: fewer if the rest of the sweep is cheap.
-_COLUMNS, _COLUMNS_WITHOUT_PATHS = 4, 3
+_COLUMNS, _COLUMNS_WITHOUT_PATHS = 5, 3
 
 
 def sweep(context: Context) -> None:
-    """Make the moves, each as often as it pays. A stretch or a column uses what the step before it left."""
+    """Make the moves, each as often as it pays.
+
+    The stretch uses what the last leap left; the columns and the drift's steps, what the effects left.
+    """
     model, number, parts = context.model, context.number, context.model.parts
     # With no paths, the scales mix faster than the effects' prior.
     eager = parts.visits or parts.subjects or context.weight > 0
     if eager or number % 2 == 0:
-        taxa.leap(context)
-        population.given_taxa(context)
-    if eager or number % 4 == 0:
+        for turn, leaps in enumerate(taxa.trajectories(model)):
+            taxa.leap(context, turn, leaps)
+            population.given_taxa(context, turn)
+    if eager or number % 6 == 0:
         population.stretch(context)
-    if parts.memory and not parts.subjects:
-        population.drift_against_trend(context)
 
     count, shared_prior = len(model.terms), model.slab_prior.shared
     moving = min(_COLUMNS if eager else _COLUMNS_WITHOUT_PATHS, count)
@@ -31,8 +33,11 @@ def sweep(context: Context) -> None:
     effects.effects(context, np.arange(count) if shared_prior else terms, mirrored)
     for term in terms.tolist():
         effects.column(context, term)
+        effects.vaults(context, term)
     if shared_prior:
         effects.all_columns(context)
+    if parts.memory and not parts.subjects:
+        population.drift_against_trend(context)
     effects.shares(context)
     # Depths and missing values mix far faster than the scales, so take turns.
     if number % 2 == 0:

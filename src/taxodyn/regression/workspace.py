@@ -51,7 +51,8 @@ class Workspace:
     @cached_property
     def opened(self) -> Opened:
         """See `state.Opened`."""
-        sizes = self.rows + self.segments, self.count, 1, 1, self.scales, self.scales + 1
+        paths = self.rows + self.segments
+        sizes = paths, self.count, 1, 1, 1, self.scales + self.count, paths, self.scales + 1
         return Opened(*map(self._by_taxon, sizes))
 
     @cached_property

@@ -32,6 +32,7 @@ from taxodyn.regression.slab import SlabPrior
 from taxodyn.regression.state import (
     POSITIVE,
     SCALE,
+    THRESHOLD,
     Counts,
     Guides,
     Layout,
@@ -41,11 +42,9 @@ from taxodyn.regression.state import (
     Values,
 )
 
-_STREAM = 3
 # A *point* is a row of `Shared.slab` and then the shift, which is added to every taxon's effect.
 SHIFT, POINT = 4, 5
 _AIM = 0.28
-_LEAPS = 0.25
 
 
 class Trial(NamedTuple):
@@ -87,9 +86,37 @@ def apply_shift(layout: Layout, shared: Shared, p: int, shift: float) -> None:
         shared.depth[:] += shift * shared.columns[layout.row_of, m]
 
 
+class Walk(NamedTuple):
+    """How one walk of a column's point goes."""
+
+    reach: float  # the number of steps; below 1, the one step is tuned to be shorter
+    leaps: float  # the share of them that are leaps of the shift
+    shortest: float  # leaps vary in size from this many effect scales up to one
+    rate: float  # of tuning
+    shift_alone: bool
+
+
+@compiled(internal=True)
+def _leap(stream: Words, here: Floats, noise: Floats, shortest: float, there: Floats) -> None:
+    """Move the shift, and with it the entries that have ``noise`` as a bell of effects would have them.
+
+    Where the bell's centre is ``lean`` of its widths from zero, the logit of the positive share is about
+    twice that, and the scale is the root mean square. The opposite leap undoes this one; the Jacobian is 1.
+    """
+    leap, steepness = noise[SHIFT] * shortest ** random.uniform(stream), 1.6 + 0.8 * random.uniform(stream)
+    lean = here[POSITIVE] / steepness
+    vector.assign(there, here)
+    if noise[POSITIVE]:
+        there[POSITIVE] -= steepness * leap
+    width = math.exp(here[SCALE])
+    if noise[POSITIVE] and noise[SCALE]:
+        there[SCALE] += 0.5 * math.log((1.0 + (lean - leap) ** 2) / (1.0 + lean**2))
+        width /= math.sqrt(1.0 + lean**2)
+    there[SHIFT] += leap * width
+
+
 @compiled
 def walk_column(
-    key: Words,
     stream: Words,
     trial: Trial,
     p: int,
@@ -97,41 +124,34 @@ def walk_column(
     shift_prior: tuple[float, float],
     walker: Floats,
     steps: Floats,
-    reach: float,
-    rate: float,
-    settling: bool,
+    plan: Walk,
 ) -> None:
     """Move the point ``walker[0]`` by Metropolis steps on its surrogate posterior, which are reversible.
 
-    ``reach`` is their number; below 1, the one step is tuned to be shorter. Some are leaps of the shift,
-    of any size, for the bulk of unchanged taxa may lie in more than one place. Only the shift moves under a
-    shared prior, or when ``settling``.
+    The threshold steps as its square root, since its log has a long tail; a step past zero is refused.
     ``walker`` has three more rows, of scratch.
     """
-    random.reopen(stream, key, _STREAM, p)
     here, there, noise, step = walker[0], walker[1], walker[2], walker[3]
     (precision, pull), current = shift_prior, 0.0
-    aim = 1.0 - (1.0 - _AIM) * math.sqrt(min(reach, 1.0))
-    for number in range(math.ceil(reach) + 1):
+    aim = 1.0 - (1.0 - _AIM) * math.sqrt(min(plan.reach, 1.0))
+    for number in range(math.ceil(plan.reach) + 1):
         for k in range(POINT):
-            free = k == SHIFT or (prior.table[k, FREE] > 0.0 and not (prior.shared or settling))
+            free = k == SHIFT or (prior.table[k, FREE] > 0.0 and not plan.shift_alone)
             noise[k] = random.normal(stream) if free and number > 0 else 0.0
-        walk(steps, noise, step, len(step))
-        leaping = settling or random.uniform(stream) < _LEAPS
+        leaping = random.uniform(stream) < plan.leaps
         if leaping:
-            # A shift through a normal population of effects lowers the logit of their positive share so.
-            leap = noise[SHIFT] * (0.005 if settling else 0.05) ** random.uniform(stream)
+            _leap(stream, here, noise, plan.shortest, there)
+        else:
+            walk(steps, noise, step, len(step))
             for k in range(POINT):
-                step[k] = 0.0
-            step[SHIFT], step[POSITIVE] = leap * math.exp(here[SCALE]), -1.6 * leap * (noise[POSITIVE] != 0.0)
-        for k in range(POINT):
-            there[k] = here[k] + step[k]
+                there[k] = here[k] + step[k]
+            growth = step[THRESHOLD] * math.exp(-0.5 * here[THRESHOLD])
+            there[THRESHOLD] = here[THRESHOLD] + (2.0 * math.log1p(growth) if growth > -1.0 else math.nan)
         target = log_evidence(trial, p, there, prior.laplace) + slab.log_hyperprior(prior.table, there)
-        target += there[SHIFT] * (pull - 0.5 * precision * there[SHIFT])
-        if number > 0 and rate > 0.0 and not leaping:
-            reshape_walk(
-                steps, noise, step, len(step), min(rate, 0.9) * (vector.acceptance(target - current) - aim)
-            )
+        target += there[SHIFT] * (pull - 0.5 * precision * there[SHIFT]) - 0.5 * there[THRESHOLD]
+        if number > 0 and plan.rate > 0.0 and not leaping:
+            excess = min(plan.rate, 0.9) * (vector.acceptance(target - current) - aim)
+            reshape_walk(steps, noise, step, len(step), excess)
         if number == 0 or random.accepts(stream, target - current):
             current = target
             vector.assign(here, there)
@@ -201,7 +221,6 @@ def weigh_columns(
         coefficient, centre = block.coefficient, guide.level_centre[b, 0]
         reopen_block(block, view(values), b)
         prior_sds(layout.scale_of, layout.spectrum, block.scales, sd)
-        rise = -weights_log_prior(sd, centre, coefficient, count) - kept.height[b, 0]
         for p in terms:
             change = effects[b, p] + shift - coefficient[count + p]
             coefficient[count + p] += change
@@ -210,8 +229,8 @@ def weigh_columns(
         combine(block.columns, block.common, coefficient, block.rows[MEAN])
         if has_paths(block):
             factor_drift(block)
-        kept.trial_height[b, 0] = followed = follow(block, kept.innovations[b])
-        rise += followed + weights_log_prior(sd, centre, coefficient, count)
-        view(log_ratios)[b, 0] = where(data.present[b, 0], rise, 0.0)
+        height = follow(block, kept.innovations[b]) + weights_log_prior(sd, centre, coefficient, count)
+        kept.trial_height[b, 0] = height
+        view(log_ratios)[b, 0] = where(data.present[b, 0], height - kept.height[b, 0], 0.0)
         vector.assign(coefficient[count:], effects[b])
         close_block(block, view(trial_values), b)

@@ -25,6 +25,7 @@ from taxodyn.regression.baseline import (
 from taxodyn.regression.block import (
     INNOVATIONS,
     MEAN,
+    TARGET,
     block_of,
     combine,
     factor_drift,
@@ -121,24 +122,24 @@ def update_effects(
             combine(block.columns, block.common, coefficient, block.rows[MEAN])
             pool_surrogate(block)
             factor_drift(block)
-        form_gram(block, baseline)
-        eliminate(baseline, block.scales, len(coefficient))
+        form_gram(block, baseline, shared.columns, block.rows[TARGET])
+        kept.log_jacobian[b, 0] = eliminate(baseline, block.scales, len(coefficient))
         locate(baseline, shared.common, coefficient)
         if orders.settling:
             room.vectors[baselines.INNOVATIONS][:] = 0.0
             kept.innovations[b][:] = 0.0
-        current = follow(block, kept.innovations[b])
-        prior = weights_log_prior(room.vectors[SD], guide.level_centre[b, 0], coefficient, count)
+        vector.assign(kept.baseline_innovations[b], room.vectors[baselines.INNOVATIONS])
+        current = weights_log_prior(room.vectors[SD], guide.level_centre[b, 0], coefficient, count)
+        current += follow(block, kept.innovations[b])
         for _ in range(orders.scans):
             gain = _scan(stream, baseline, shared.common, shapes, coefficient, orders.mirrored)
-            trial_prior = place(baseline, shared.common, coefficient)
+            height = place(baseline, shared.common, coefficient)
             combine(block.columns, block.common, coefficient, block.rows[MEAN])
-            followed = follow(block, kept.innovations[b])
-            log_ratio = followed + trial_prior - current - prior - gain
-            accepted = lanes.verdict(stream, log_ratio) + (1.0 if orders.settling else 0.0)
+            height += follow(block, kept.innovations[b])
+            accepted = lanes.verdict(stream, height - current - gain) + (1.0 if orders.settling else 0.0)
             keep_block(accepted, block, held, b)
             vector.assign(coefficient, held.coefficient[b])
-            current, prior = where(accepted, followed, current), where(accepted, trial_prior, prior)
+            current = where(accepted, height, current)
         kept.height[b, 0] = current
         export(baseline, shared.common, coefficient, orders.terms, view(margin), b)
         if orders.weight > 0.0:

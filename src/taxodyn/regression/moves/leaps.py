@@ -3,11 +3,16 @@
 Zeros can be put down to absence, dispersion, drift or a low level, so these lie on long ridges, which
 Hamiltonian leaps follow and random steps do not. Each taxon is accepted on its own.
 
+A taxon keeps most of its momentum from one trajectory to the next, and reverses it on a refusal. When
+`moves.population` mirrors the typical values in between, taxa and population then travel on together, where
+fresh momenta would have them diffuse. The paths' momenta are always fresh.
+
 The ridge of absence against dispersion is bent: it keeps a weighted sum of the two. So in their places a
 *position* has the log of that sum and the log of their ratio, a change whose Jacobian is 1.
 """
 
 import math
+from typing import NamedTuple
 
 from taxodyn.numerics import lanes, random, vector
 from taxodyn.numerics.jit import Floats, compiled
@@ -25,7 +30,15 @@ from taxodyn.regression.baseline import (
     locate,
     recall_gram,
 )
-from taxodyn.regression.block import INNOVATIONS, Block, block_of, has_paths, keep_block, open_block
+from taxodyn.regression.block import (
+    INNOVATIONS,
+    Block,
+    block_of,
+    has_paths,
+    keep_block,
+    open_block,
+    reopen_block,
+)
 from taxodyn.regression.slopes import FORCE, climb
 from taxodyn.regression.state import (
     ABSENCE,
@@ -45,13 +58,24 @@ from taxodyn.regression.state import (
     Values,
 )
 
-_STREAM = 0
+_FIRST_STREAM = 8
 _PATH_MOMENTUM = FORCE + 1
 _POSITION, _MOMENTUM, _OWN_SLOPES = range(SPARE_VECTOR + 2, SPARE_VECTOR + 5)
 # At a mean of some tens of reads, a dispersion gives as many zeros as odds of absence this many logs lower.
 _BEND = 1.5
-_AIM = 0.8
-_LONGEST_STEP = 0.8
+_AIM = 0.85
+_LONGEST_STEP = 0.9
+
+
+class Course(NamedTuple):
+    """How one trajectory goes."""
+
+    key: Words
+    number: int  # within the sweep. After the first, only the population may have moved since the last.
+    leaps: int
+    pace: float  # its step, as a share of the taxon's tuned one
+    memory: float  # the correlation of its momentum with that at the end of the last
+    rate: float  # of tuning
 
 
 @compiled(inline=True, internal=True)
@@ -100,17 +124,20 @@ def _add_prior(block: Block, population: Floats, position: LaneArray, slopes: La
 
 @compiled(internal=True)
 def _leap(vectors: LaneArray, size: int, shape: LaneArray, kick: Lanes, step: Lanes) -> None:
-    """Kick the momentum, then move the position by ``step``. Beyond ``shape``, each number has mass 1."""
+    """Kick the momentum, then move the position by ``step``. Beyond ``shape`` it is near standard normal."""
     slopes, momentum, velocity, led = vectors[SLOPE], vectors[_MOMENTUM], vectors[TRIAL], len(shape)
-    for j in range(size):
-        total = 0.0 if j < led else slopes[j]
-        for i in range(led if j < led else 0):
+    position = vectors[_POSITION]
+    for j in range(led):
+        total = 0.0
+        for i in range(led):
             total += shape[i, j] * slopes[i]
         momentum[j] += kick * total
-        velocity[j] = momentum[j]
     walk(shape, momentum, velocity, led)
-    for j in range(size):
-        vectors[_POSITION, j] += step * velocity[j]
+    for j in range(led):
+        position[j] += step * velocity[j]
+    for j in range(led, size):
+        velocity[j] = slopes[j] + position[j]
+    turn(velocity[led:size], momentum[led:size], position[led:size], kick, step)
 
 
 @compiled(internal=True)
@@ -128,64 +155,83 @@ def _keep_opened(accepted: Lanes, room: Scratch, height: Lanes, kept: Opened, b:
     lanes.keep(accepted, kept.innovations[b], room.rows[INNOVATIONS])
     lanes.keep(accepted, kept.baseline_innovations[b], room.vectors[baselines.INNOVATIONS])
     lanes.keep(accepted, kept.slopes[b], room.vectors[_OWN_SLOPES])
+    lanes.keep(accepted, kept.path_slopes[b], room.rows[FORCE])
     lanes.keep(accepted, kept.position_slopes[b], room.vectors[SLOPE])
     kept.height[b, 0] = lanes.where(accepted, height, kept.height[b, 0])
+
+
+@compiled(internal=True)
+def _resume(room: Scratch, kept: Opened, b: int) -> None:
+    """Take back the innovations and slopes of `_keep_opened`."""
+    paths, count = kept.innovations.shape[1], kept.baseline_innovations.shape[1]
+    vector.assign(room.rows[INNOVATIONS][:paths], kept.innovations[b])
+    vector.assign(room.rows[FORCE][:paths], kept.path_slopes[b])
+    vector.assign(room.vectors[baselines.INNOVATIONS][:count], kept.baseline_innovations[b])
+    vector.assign(room.vectors[SLOPE][: kept.slopes.shape[1]], kept.slopes[b])
 
 
 @compiled
 def update_taxa(
     lo: int,
     hi: int,
-    key: Words,
+    course: Course,
     layout: Layout,
     shared: Shared,
     counts: Counts,
     guides: Guides,
     values: Values,
     opened: Opened,
-    leaps: int,
-    rate: float,
     scratch: Scratch,
     stream: Words,
 ) -> None:
-    """One trajectory of so many ``leaps`` for each taxon. Also fills ``opened``, with `climb` as height."""
+    """One trajectory for each taxon. Also fills ``opened``, with `climb` as height."""
     data, guide, held, room, kept = view(counts), view(guides), view(values), view(scratch), view(opened)
     count, vectors, size = len(layout.scale_of), room.vectors, len(layout.scale_of) + len(room.scales)
     position, momentum, slopes = vectors[_POSITION][:size], vectors[_MOMENTUM][:size], vectors[SLOPE]
     innovations, path_position = vectors[baselines.INNOVATIONS][:count], room.rows[INNOVATIONS]
+    leaps, fresh = course.leaps, math.sqrt(1.0 - course.memory**2)
     for b in range(lo, hi):
-        random.reopen(stream, key, _STREAM, b)
+        random.reopen(stream, course.key, _FIRST_STREAM + course.number, b)
         block = block_of(b, layout, shared, data, guide, room)
         baseline = baseline_of(layout, guide.level_centre[b], room)
-        open_block(block, held, b)
         recall_gram(baseline, guide.usual_gram[b])
-        eliminate(baseline, block.scales, count)
-        locate(baseline, shared.common, block.coefficient[:count])
+        if course.number == 0:
+            open_block(block, held, b)
+            eliminate(baseline, block.scales, count)
+            locate(baseline, shared.common, block.coefficient[:count])
+        else:
+            reopen_block(block, held, b)
+            _resume(room, kept, b)
         _take_position(block, innovations, position)
         path_momentum = room.rows[_PATH_MOMENTUM][: kept.innovations.shape[1] * has_paths(block)]
         for t in range(len(path_momentum)):
             path_momentum[t] = lanes.normal(stream)
         for j in range(size):
-            momentum[j] = lanes.normal(stream)
-        # A step that was learned in one region must not trap the chain in another.
-        step = guide.leap_step[b, 0] * (1.2 - 1.15 * lanes.uniform(stream) ** 2)
+            momentum[j] = course.memory * guide.momentum[b, j] + fresh * lanes.normal(stream)
+            guide.momentum[b, j] = -momentum[j]
+        step = guide.leap_step[b, 0] * course.pace
         log_ratio = _energy(momentum, path_momentum, path_position)
         for number in range(leaps + 1):
             _go_to(block, innovations, position)
-            height = climb(block, baseline, path_position, slopes, number == 0 or number == leaps)
+            if number == 0 and course.number > 0:
+                height = kept.height[b, 0]
+            else:
+                height = climb(block, baseline, path_position, slopes, number == 0 or number == leaps)
             vector.assign(vectors[_OWN_SLOPES][:size], slopes)
             prior = _add_prior(block, shared.population, position, slopes)
             if number == 0:
                 log_ratio -= height + prior
                 _keep_opened(step, room, height, kept, b)
-            kick, onward = step * (1.0 if 0 < number < leaps else 0.5), step * (1.0 if number < leaps else 0.0)
+            kick = step * (1.0 if 0 < number < leaps else 0.5)
+            onward = step * (1.0 if number < leaps else 0.0)
             _leap(vectors, size, guide.leap_shape[b], kick, onward)
             turn(room.rows[FORCE], path_momentum, path_position, kick, onward)
         log_ratio += height + prior - _energy(momentum, path_momentum, path_position)
         log_ratio = lanes.where(BLOWN_UP - log_ratio, log_ratio, -math.inf)
         accepted = lanes.verdict(stream, log_ratio)
         keep_block(accepted, block, held, b)
+        lanes.keep(accepted, guide.momentum[b], momentum)
         _keep_opened(accepted, room, height, kept, b)
-        if rate > 0.0:
-            tuned = guide.leap_step[b, 0] * vector.exp(rate * (vector.acceptance(log_ratio) - _AIM))
+        if course.rate > 0.0:
+            tuned = guide.leap_step[b, 0] * vector.exp(course.rate * (vector.acceptance(log_ratio) - _AIM))
             guide.leap_step[b, 0] = min(max(tuned, 1e-3), _LONGEST_STEP)

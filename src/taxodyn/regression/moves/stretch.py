@@ -13,11 +13,19 @@ from taxodyn.regression.baseline import (
     baseline_of,
     eliminate,
     form_gram,
-    locate,
     place,
     recall_gram,
 )
-from taxodyn.regression.block import MEAN, block_of, close_block, combine, factor_drift, follow, reopen_block
+from taxodyn.regression.block import (
+    MEAN,
+    TARGET,
+    block_of,
+    close_block,
+    combine,
+    factor_drift,
+    follow,
+    reopen_block,
+)
 from taxodyn.regression.slopes import climb
 from taxodyn.regression.state import Counts, Guides, Layout, Opened, Scratch, Shared, Values
 
@@ -37,9 +45,9 @@ def weigh_stretch(
     trial_values: Values,
     scratch: Scratch,
 ) -> None:
-    """Write each block's slopes at other ``scales``, given its effects and all innovations.
+    """Write each block's slopes at other ``scales``, given its effects and the other innovations.
 
-    Also, ``at_end``, its trial height and values.
+    The level's innovation is the last of ``scales``. Also writes, ``at_end``, the trial height and values.
     """
     data, guide, room, kept = view(counts), view(guides), view(scratch), view(opened)
     for b in range(lo, hi):
@@ -49,6 +57,7 @@ def weigh_stretch(
         vector.assign(block.scales, view(scales)[b])
         recall_gram(baseline, guide.usual_gram[b])
         vector.assign(room.vectors[INNOVATIONS][: len(layout.scale_of)], kept.baseline_innovations[b])
+        room.vectors[INNOVATIONS, 0] = view(scales)[b, len(block.scales)]
         kept.trial_height[b, 0] = climb(block, baseline, kept.innovations[b], room.vectors[SLOPE], at_end)
         vector.assign(kept.slopes[b], room.vectors[SLOPE])
         if at_end:
@@ -65,15 +74,15 @@ def weigh_drift(
     guides: Guides,
     values: Values,
     opened: Opened,
+    baseline_columns: Floats,
     scales: Floats,
-    first: bool,
     trial_values: Values,
     scratch: Scratch,
 ) -> None:
     """Write each block's trial height and values at other ``scales`` of its drift, with the gram at those.
 
-    A lone subject's drift competes with the trend, which makes room for it only so. The ``first`` call
-    must be at the present scales, and finds the baseline's innovations.
+    A lone subject's drift competes with the trend, which makes room for it only so. The innovations
+    are those that `moves.effects` found.
     """
     data, guide, room, kept = view(counts), view(guides), view(scratch), view(opened)
     innovations = room.vectors[INNOVATIONS][: len(layout.scale_of)]
@@ -83,13 +92,17 @@ def weigh_drift(
         reopen_block(block, view(values), b)
         vector.assign(block.scales, view(scales)[b])
         factor_drift(block)
-        form_gram(block, baseline)
-        height = eliminate(baseline, block.scales, len(block.coefficient))
-        if first:
-            locate(baseline, shared.common, block.coefficient)
-            vector.assign(kept.baseline_innovations[b], innovations)
+        # With the effects taken from the response, the gram needs only the baseline's columns.
+        weights, rows = block.coefficient[: len(innovations)], block.rows
+        for d in range(len(weights)):
+            weights[d] = 0.0
+        combine(block.columns, block.common, block.coefficient, rows[MEAN])
+        for t in range(len(block.gaps)):
+            rows[MEAN, t] = rows[TARGET, t] - rows[MEAN, t]
+        form_gram(block, baseline, baseline_columns, rows[MEAN])
+        height = eliminate(baseline, block.scales, len(weights))
         vector.assign(innovations, kept.baseline_innovations[b])
-        height += place(baseline, shared.common, block.coefficient)
+        height += place(baseline, shared.common, weights)
         combine(block.columns, block.common, block.coefficient, block.rows[MEAN])
         kept.trial_height[b, 0] = height + follow(block, kept.innovations[b])
         close_block(block, view(trial_values), b)

@@ -12,6 +12,9 @@ from taxodyn.regression.model import Model
 from taxodyn.regression.state import Guides, Shared, Values
 from taxodyn.regression.workspace import Workspace, workspace
 
+# Until the weight in warm-up is down to this, a chain is still falling, and must not keep the speed it gains.
+_SETTLED = 0.1
+
 
 class Context:
     """The sweep ``key`` of a chain. In warm-up, steps adapt at ``rate``, and averages give it ``weight``."""
@@ -27,6 +30,7 @@ class Context:
     ) -> None:
         self.model, self.state, self.key, self.spread = model, state, key, spread
         self.number, self.rate, self.weight = int(key[2]), rate, weight
+        self.settled = weight < _SETTLED
         self.random = np.random.default_rng(key)
         self.values = Values(*(state[name] for name in Values._fields))
         self.guides = Guides(*(state[name] for name in Guides._fields))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from taxodyn.numerics import random
 from taxodyn.numerics.lanes import WIDTH
 from taxodyn.regression.adaptation import bactrian
 from taxodyn.regression.hyperpriors import FREE
@@ -11,6 +12,7 @@ from taxodyn.regression.moves.columns import (
     POINT,
     SHIFT,
     Trial,
+    Walk,
     apply_shift,
     carry_all_columns,
     carry_column,
@@ -20,10 +22,14 @@ from taxodyn.regression.moves.columns import (
 )
 from taxodyn.regression.moves.effects import Orders, update_effects
 from taxodyn.regression.moves.shares import update_shares
+from taxodyn.regression.state import SCALE
 from taxodyn.regression.steps.context import Context
 
-# The most steps in a column's walk.
-_MOST_REACH = 60.0
+_COLUMNS_STREAM = 3
+# The most steps in a column's walk, and the least acceptance that is put up with to have them.
+_MOST_REACH, _AIM = 40.0, 0.3
+# A vault counts from this many effect scales; and in warm-up, one in a hundred turns is often.
+_MOST_VAULTS, _FAR, _OFTEN_FOUND = 20, 0.3, 0.01
 
 
 def effects(context: Context, terms: np.ndarray, mirrored: bool = False, settling: bool = False) -> None:
@@ -35,31 +41,52 @@ def effects(context: Context, terms: np.ndarray, mirrored: bool = False, settlin
     )
     given = orders, *context.taxon_state, context.space.opened, context.space.margin
     context.each_block(update_effects, given, lambda own: (own.scratch, own.stream, own.shapes))
+    # The moves of the columns draw on from here, one after another.
+    random.reopen(context.space.stream, context.key, _COLUMNS_STREAM, 0)
 
 
-def column(context: Context, p: int, settling: bool = False) -> None:
+def column(context: Context, p: int) -> None:
     """`moves.columns` for one term. Its walk is as long as the exact step will bear."""
+    reach, refused = context.state["column_reach"], context.state["column_refusals"]
+    probability = _walk(context, p, Walk(reach[p], 0.25, 0.05, context.rate, context.model.slab_prior.shared))
+    if probability is not None and context.weight:
+        reach[p] = min(max(reach[p] * math.exp(2 * context.rate * (probability - _AIM)), 0.02), _MOST_REACH)
+        refused[p] += context.weight * (1 - probability - refused[p])
+
+
+def vaults(context: Context, p: int) -> None:
+    """Walks of long leaps alone, for the bulk of unchanged taxa may lie in more than one place.
+
+    Only those that end far away are weighed. They are many if `column` is often refused, and so seldom gets
+    across; and none if warm-up never found another place.
+    """
+    found, plan = context.state["vaults_found"], Walk(20.0, 1.0, 0.5, 0.0, context.model.slab_prior.shared)
+    worth = 1.0 if context.weight else min(found[p] / _OFTEN_FOUND, 1.0)
+    tries = int(_MOST_VAULTS * context.state["column_refusals"][p] ** 2 * worth)
+    weighed = sum(_walk(context, p, plan, _FAR) is not None for _ in range(tries))
+    found[p] += context.weight * (weighed - found[p])
+
+
+def settle_column(context: Context, p: int) -> None:
+    """No move: take term p's shift to a likely place under the surrogate, whatever the likelihood says."""
+    _walk(context, p, Walk(60.0, 1.0, 0.005, 0.0, True), forced=True)
+
+
+def _walk(context: Context, p: int, plan: Walk, far: float = 0.0, forced: bool = False) -> float | None:
+    """Walk. If the shift went over ``far`` effect scales, decide, and return the chance of acceptance."""
     layout, prior, stream = context.model.layout, context.model.slab_prior, context.space.stream
-    trial, reach, row, walker = (
-        _trial(context),
-        context.state["column_reach"],
-        context.shared.slab[p],
-        np.zeros((4, POINT)),
-    )
-    point = walker[0]
+    trial, row, walker = _trial(context), context.shared.slab[p], np.zeros((4, POINT))
+    point, steps = walker[0], context.state["column_steps"][p]
     point[:SHIFT] = row
-    tuning = context.state["column_steps"][p], _MOST_REACH if settling else reach[p], context.rate, settling
-    walk_column(
-        context.key, stream, trial, p, prior, shift_prior(layout, context.shared, prior, p), walker, *tuning
-    )
-    if not point[SHIFT]:
-        return
+    walk_column(stream, trial, p, prior, shift_prior(layout, context.shared, prior, p), walker, steps, plan)
+    if not abs(point[SHIFT]) > far * math.exp((row[SCALE] + point[SCALE]) / 2):
+        return None
     log_ratio = -carry_column(stream, trial, p, row, point, prior.laplace)
-    accepted, probability = _accept_columns(context, trial, np.array([p]), point[SHIFT], log_ratio, settling)
+    accepted, probability = _accept_columns(context, trial, np.array([p]), point[SHIFT], log_ratio, forced)
     if accepted:
         row[:] = point[:SHIFT]
         apply_shift(layout, context.shared, p, point[SHIFT])
-    reach[p] = min(max(reach[p] * math.exp(2 * context.rate * (probability - 0.4)), 0.02), _MOST_REACH)
+    return probability
 
 
 def all_columns(context: Context) -> None:
