@@ -151,6 +151,17 @@ def test_a_refused_taxon_turns_back():
     assert np.corrcoef(state["momentum"].ravel(), momentum.ravel())[0, 1] < -0.7
 
 
+def test_a_refused_stretch_turns_back():
+    joint = MODELS["cohort"]()
+    state = joint.sampler.start(1, 0)
+    context = Context(joint.model, state, np.ones(3, np.uint64), serial)
+    taxa.leap(context, 0, 3)
+    state["stretch_momentum"][:], before = 1000, state["population"].copy()
+    population.stretch(context)
+    np.testing.assert_array_equal(state["population"], before)
+    assert state["stretch_momentum"].max() < -100
+
+
 def test_a_bounce_can_be_retraced():
     joint = MODELS["cohort"]()
     state = joint.sampler.start(1, 0)

@@ -26,9 +26,10 @@ def regression_findings(fit: "RegressionFit") -> list[str]:
     rate = f"at a false-discovery rate of {CALL_LEVEL:.0%}"
     if fit.settings["prior"] == "laplace":
         rate = f"with {CALL_LEVEL:.0%} of signs wrong (a Laplace prior cannot count false discoveries)"
+    responding = calls["taxon"].nunique()
     said = [
-        f"{calls['taxon'].nunique():,} of {counted(len(fit.study.taxa), 'taxon')} "
-        f"respond to some term, {rate} within each term. {scale}"
+        f"{responding:,} of {counted(len(fit.study.taxa), 'taxon')} "
+        f"{'responds' if responding == 1 else 'respond'} to some term, {rate} within each term. {scale}"
     ]
     if "absence" in fit.posterior:
         said.append(

@@ -19,7 +19,7 @@ def sweep(context: Context) -> None:
     model, number, parts = context.model, context.number, context.model.parts
     # With no paths, the scales mix faster than the effects' prior.
     eager = parts.visits or parts.subjects or context.weight > 0
-    if eager or number % 2 == 0:
+    if eager or number % 3 == 0:
         for turn, leaps in enumerate(taxa.trajectories(model)):
             taxa.leap(context, turn, leaps)
             population.given_taxa(context, turn)

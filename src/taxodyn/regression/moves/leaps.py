@@ -3,9 +3,8 @@
 Zeros can be put down to absence, dispersion, drift or a low level, so these lie on long ridges, which
 Hamiltonian leaps follow and random steps do not. Each taxon is accepted on its own.
 
-A taxon keeps most of its momentum from one trajectory to the next, and reverses it on a refusal. When
-`moves.population` mirrors the typical values in between, taxa and population then travel on together, where
-fresh momenta would have them diffuse. The paths' momenta are always fresh.
+A taxon keeps most of its momentum from one trajectory to the next, and reverses it on a refusal, so that
+short trajectories add up while its population moves in between. The paths' momenta are always fresh.
 
 The ridge of absence against dispersion is bent: it keeps a weighted sum of the two. So in their places a
 *position* has the log of that sum and the log of their ratio, a change whose Jacobian is 1.

@@ -29,8 +29,7 @@ def trajectories(model: Model) -> list[int]:
 
 def leap(context: Context, number: int, leaps: int) -> None:
     """`moves.leaps`, as trajectory ``number`` of the sweep. Warm-up learns from the first."""
-    # A step that was learned in one region must not trap the chain in another. All taxa change theirs alike,
-    # or they would fall out of step with their population.
+    # A step that was learned in one region must not trap the chain in another.
     pace, memory = 1.1 - context.random.random() ** 4, _MEMORY_OF_A_LEAP**leaps * context.settled
     course = Course(context.key, number, leaps, pace, memory, context.rate * (number == 0))
     given = course, *context.taxon_state, context.space.opened
