@@ -14,17 +14,26 @@ from benchmarks import measure, workloads
 from benchmarks.workloads import Workload
 from taxodyn.mcmc.draws import worst_first
 from taxodyn.mcmc.sampler import serial
-from taxodyn.numerics.negative_binomial import kernel_sum
+from taxodyn.numerics.jit import compiled
+from taxodyn.numerics.negative_binomial import kernel
 
 # Few enough to stay in the processor's cache.
 KERNEL_CELLS = 1024
 LEAST_SECONDS = 1.0
 
 
+@compiled
+def kernel_sum(counts: np.ndarray, sizes: np.ndarray, log_odds: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(counts)):
+        total += kernel(counts[i], sizes[i], log_odds[i])
+    return total
+
+
 def kernel_seconds() -> float:
     """The time to evaluate one count's negative-binomial kernel once."""
     random = np.random.default_rng(0)
-    cells = random.poisson(20, KERNEL_CELLS).astype(float), *random.lognormal(size=(3, KERNEL_CELLS))
+    cells = random.poisson(20, KERNEL_CELLS).astype(float), *random.lognormal(size=(2, KERNEL_CELLS))
     kernel_sum(*cells)
     best = min(timeit.repeat(lambda: kernel_sum(*cells), timer=time.thread_time, number=1000, repeat=9))
     empty = [array[:0] for array in cells]

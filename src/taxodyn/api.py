@@ -178,7 +178,7 @@ def fit_signatures(
 
     A series is one taxon in one subject. Its counts are negative binomial about a curve that shifts
     during each event and then relaxes, to the old level or to a new one. Series share curves, called
-    signatures, through a Dirichlet process, and each keeps its own level, dispersion and drift.
+    signatures, through a Dirichlet process, and each keeps its own level, dispersion, trend and drift.
 
     Parameters
     ----------

@@ -11,6 +11,8 @@ from taxodyn.numerics import linalg, negative_binomial, vector
         (vector.exp, np.exp, np.linspace(-700, 700, 2003), 0),
         (vector.log, np.log, np.r_[np.geomspace(1e-300, 1e300, 1001), np.linspace(0.5, 2, 501)], 0),
         (vector.log1p, np.log1p, np.r_[0, np.geomspace(1e-30, 1, 301), np.linspace(0, 1, 501)], 0),
+        (vector.expm1, np.expm1, np.linspace(-30, 30, 601), 1e-15),
+        (vector.log1p_wide, np.log1p, np.r_[np.linspace(-0.5, 3, 351), np.geomspace(3, 1e30, 99)], 1e-15),
         (vector.log_gamma, special.gammaln, np.geomspace(1e-8, 1e12, 2001), 1e-11),
     ],
 )
@@ -21,17 +23,13 @@ def test_elementary_functions_match_numpy(fast, slow, points, absolute):
 @pytest.mark.parametrize("dispersion", [1e-6, 1e-3, 0.1, 1.0, 30.0, 1e3])
 def test_negative_binomial_matches_scipy(dispersion):
     size = 1 / dispersion
-    counts = np.array([0, 1, 2, 7, 8, 50, 1e3, 1e5, 1e8] * 3)  # long enough for the vector loop
+    counts = np.array([0, 1, 2, 7, 8, 50, 1e3, 1e5, 1e8])
     for mean in [1e-4, 0.7, 30.0, 1e5, 1e8]:
         expected = stats.nbinom.logpmf(counts, size, size / (size + mean))
         found = [negative_binomial.log_probability(y, np.log(mean), np.log(dispersion)) for y in counts]
         # SciPy itself rounds log-gamma values of this size, and 1 - p where p is near 1.
         rounding = 1e-13 * (special.gammaln(counts + size + 1) + 100) + 2e-16 * counts * size / mean
         assert np.all(np.abs(found - expected) <= rounding + 1e-12 * np.abs(expected))
-        each = np.ones_like(counts)
-        total = negative_binomial.kernel_sum(counts, size * each, np.log(mean) * each, -np.log(size) * each)
-        total += sum(negative_binomial.normaliser(y, size) - special.gammaln(y + 1) for y in counts)
-        assert total == pytest.approx(expected.sum(), rel=1e-12, abs=rounding.sum())
 
 
 @pytest.mark.parametrize(("count", "size", "log_odds"), [(0, 2, -3), (12, 0.3, 2), (900, 50, 1)])

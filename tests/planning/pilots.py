@@ -8,7 +8,7 @@ DAYS = (0, 2, 4, 5, 7, 8, 10, 14, 20, 30)
 TAXA = 4
 
 
-def pilot(study=None, published=False, drift_sd=0.3, drift_time=4.0, level_sd=4.0, **given):
+def pilot(study=None, published=False, drift_sd=0.3, drift_time=4.0, level_sd=4.0, trend_ratio=0.8, **given):
     """Two signatures, which alternate over the series: a fall that lasts in part, and a passing rise."""
     study = study_of(DAYS, subjects=2, taxa=TAXA) if study is None else study
     series = len(set(study.subjects)) * len(study.taxa)
@@ -27,5 +27,7 @@ def pilot(study=None, published=False, drift_sd=0.3, drift_time=4.0, level_sd=4.
         "typical_dispersion": scalar + 0.2,
         "concentration": scalar + 1,
     }
-    fit.posterior = fit.posterior.assign(added | ({"baseline_sd": scalar + 1.0} if published else {}))
+    fit.posterior = fit.posterior.assign(
+        added | ({"baseline_sd": scalar + 1.0} if published else {"trend_ratio": scalar + trend_ratio})
+    )
     return fit

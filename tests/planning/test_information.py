@@ -20,7 +20,7 @@ TWO_EVENTS = (("drug", 5, 7), ("diet", 12, 16))
 MODELS = {
     "default": {"lag": (0.0, 1.5)},
     "no drift": {"drift_sd": 0.0},
-    "slow drift": {"drift_sd": 1.0, "drift_time": 200.0},
+    "slow drift": {"drift_sd": 1.0, "drift_time": 200.0, "trend_ratio": 0.0},
     "published": {"published": True},
 }
 
@@ -39,7 +39,7 @@ def log_likelihood(counts, log_mean, dispersion):
 
 
 def profile(subject, members, group):
-    """A group's log likelihood at counts equal to their means, with level and drift at their best values."""
+    """A group's log likelihood at counts equal to their means, with the path at its best."""
     times, slots = subject.times, len(subject.timing)
     during, lasting, relaxation_time, lag = members.shapes[group]
     truth = np.concatenate(
@@ -57,7 +57,7 @@ def profile(subject, members, group):
 
     def value(point):
         total = 0.0
-        for level, calm, stirred, drift_sd, drift_time in members.traits[
+        for level, calm, stirred, drift_sd, drift_time, trend_sd in members.traits[
             members.first[group] : members.first[group + 1]
         ]:
             counts, dispersion = (
@@ -65,6 +65,7 @@ def profile(subject, members, group):
                 np.where(in_event, stirred, calm),
             )
             kernel = members.level_sd**2 + drift_sd**2 * np.exp(-np.abs(times - times[:, None]) / drift_time)
+            kernel += trend_sd**2 * np.outer(*[times - subject.timing[:, 0].min()] * 2)
             variances, directions = np.linalg.eigh(kernel)
             root, centre = directions * np.sqrt(variances.clip(0)), level + subject.offsets + curve(point)
             path = np.zeros(len(times))

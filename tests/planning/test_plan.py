@@ -9,9 +9,9 @@ import pytest
 
 import taxodyn
 from taxodyn import InputError, plan_samples
-from taxodyn.cli import main
 from taxodyn.planning.ensemble import Ensemble
 from taxodyn.planning.forecast import MEASURES
+from tests.commanding import run
 from tests.planning.pilots import DAYS, TAXA, pilot
 from tests.signatures.handmade import study_of
 
@@ -191,12 +191,6 @@ def test_only_a_signatures_fit_can_be_planned_from(fit):
             plan_samples(wrong, 2)
 
 
-def run(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main(["plan", *map(str, arguments)])
-    return stopped.value.code
-
-
 @pytest.mark.parametrize("published", [False, True])
 def test_the_command_on_a_real_fit(tmp_path, capsys, published):
     study = taxodyn.simulate_signatures(1, subjects=2, taxa=6).study
@@ -206,7 +200,7 @@ def test_the_command_on_a_real_fit(tmp_path, capsys, published):
     fit.reporter = None
     fit.save(tmp_path / "fit")
     request = (tmp_path / "fit", "--add", 3, "--from", 2, "--include", "45,46", "--out")
-    assert run(*request, tmp_path / "plan") == 0
+    assert run("plan", *request, tmp_path / "plan") == 0
     table = taxodyn.read_table(tmp_path / "plan" / "plan.tsv")
     assert table["time"].tolist() == plan_samples(fit, 3, start=2, include=[45, 46]).samples["time"].tolist()
     assert json.loads((tmp_path / "plan" / "run.json").read_bytes())["settings"]["include"] == ["45", "46"]
@@ -217,8 +211,8 @@ def test_the_command_on_a_real_fit(tmp_path, capsys, published):
     assert precision["log2_during_width"][0] == pytest.approx(np.diff(now, axis=0).mean() / np.log(2), 1e-4)
 
     before = (tmp_path / "fit" / "run.json").read_bytes()
-    assert run(*request, tmp_path / "plan") == 2
-    assert run(*request, tmp_path / "fit", "--overwrite") == 2
+    assert run("plan", *request, tmp_path / "plan") == 2
+    assert run("plan", *request, tmp_path / "fit", "--overwrite") == 2
     assert (tmp_path / "fit" / "run.json").read_bytes() == before
-    assert run(*request, tmp_path / "refused", "--for", "nobody") == 2
+    assert run("plan", *request, tmp_path / "refused", "--for", "nobody") == 2
     assert not (tmp_path / "refused").exists()

@@ -120,6 +120,10 @@ def prior_draws(rng, model, m):
         draw[name] = np.exp(rng.normal(centre, width, (n, m)).T)
     if s.drift:
         draw["drift_sd"] = np.minimum(draw["drift_sd"], model.data.widest_drifts)
+    if s.drift and s.trend_ratio:
+        unit, most = s.trend_ratio
+        draw["trend_ratio"] = stats.truncnorm.rvs(0, most / unit, 0, unit, m, random_state=rng)
+        draw["trend"] = rng.normal(0, draw["trend_ratio"][:, None] * draw["drift_sd"])
     draw["event_dispersion"] = np.exp(rng.normal(*s.log_event_dispersion, m))
     if model.study.load is not None:
         draw["load_error_sd"] = scale(rng, s.load_error_sd, m)

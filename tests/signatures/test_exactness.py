@@ -9,6 +9,7 @@ from scipy import stats
 
 from taxodyn.mcmc.diagnostics import diagnose
 from taxodyn.mcmc.sampler import serial
+from taxodyn.numerics.lanes import SINGLE
 from taxodyn.numerics.packing import by_taxon, in_blocks
 from taxodyn.signatures import passes
 from taxodyn.signatures.blocks import series_at
@@ -42,6 +43,7 @@ DEFAULT = Settings(
     shared_wander_sd=Scale(6.0, 0.2, 0.3),
     drift_bound=(0.6, 0.1),
     largest_drift_sd=0.55,
+    trend_ratio=(1.2, 1.5),
     level_sd=0.4,
     log_dispersion=Normal(-0.3, 0.4),
     dispersion_spread=Spread(0.1, 0.5),
@@ -96,7 +98,7 @@ def dispersions(model, draw, i, own):
 
 
 def log_means(model, draw, i):
-    """Without drift and load error."""
+    """Without trend, drift and load error."""
     own, timing = samples_of(model, i)
     draw = draw | {"lasting": draw["lasting"] + draw.get("shared_wander", 0.0)}
     shape = (draw[name][..., i, :] for name in ("during", "lasting", "relaxation_time", "lag"))
@@ -105,8 +107,9 @@ def log_means(model, draw, i):
 
 
 def drifts_of(sampler, state):
+    """With the trends."""
     paths = by_taxon(passes.trace_paths(sampler.view(state, np.zeros(3, np.uint64))))[sampler.blocks.places]
-    return paths - paths[:, -1:]
+    return (paths - paths[:, -1:]).astype(float)
 
 
 def features(draws):
@@ -160,7 +163,7 @@ def repeat_splits(sweep):
     [
         (DEFAULT, False, 1, repeat_depths),
         (PUBLISHED, True, 1, repeat_spread),
-        (DEFAULT, False, 5, repeat_splits),
+        (DEFAULT, False, 7, repeat_splits),
     ],
 )
 def test_sweeps_between_fresh_data_keep_the_prior(settings, published, copies, repeat, sweeps=10_000):
@@ -175,6 +178,7 @@ def test_sweeps_between_fresh_data_keep_the_prior(settings, published, copies, r
     if settings.drift:
         times = model.clock.times[samples_of(model, 0)[0]]
         path = reference.drifts(rng, times, expected["drift_sd"][:, 0], expected["drift_time"][:, 0])
+        path += np.outer(expected["trend"][:, 0], (times - 1.0) / 9.0)
         expected["drift"] = np.column_stack([path[:, 2], np.diff(path)])
     kept = []
     for number in range(WARMUP, WARMUP + sweeps):
@@ -188,7 +192,7 @@ def test_sweeps_between_fresh_data_keep_the_prior(settings, published, copies, r
             )
         draw["drift"] = np.r_[drift[0, 2], np.diff(drift[0, :7])]
         kept.append({name: np.array(draw[name]) for name in expected})
-        sampler.blocks.counts[:] = in_blocks(model.data.counts[series_at(sampler.blocks.places)])
+        sampler.blocks.counts[:] = in_blocks(model.data.counts[series_at(sampler.blocks.places)], SINGLE)
         passes.settle(sampler.view(state, np.zeros(3, np.uint64)))
         step(sampler, state, number)
         repeat(sampler.view(state, np.array([2, 0, number], np.uint64)))
@@ -222,6 +226,7 @@ def five_series(draws=40_000, paths=8):
         relaxation_sd=Scale(fixed, 1.2),
         own_relaxation=0.5,
         lag=0.3,
+        trend_ratio=None,
         log_dispersion=Normal(-1.0, 0.0),
         dispersion_spread=Spread(0.0, 0.0),
         log_event_dispersion=Normal(0.3, 0.0),

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -16,6 +17,7 @@ from taxodyn.signatures.scales import draw_scale
 from taxodyn.signatures.settings import Settings
 from taxodyn.signatures.statement import statement
 from taxodyn.signatures.timeline import Timeline
+from tests.signatures import reference
 from tests.signatures.handmade import study_of
 
 SHORT = {"seed": 1, "chains": 1, "warmup": 40, "draws": 20, "progress": False}
@@ -38,6 +40,7 @@ def study():
         {"drift_sd_spread": [-1, 0]},
         {"log_dispersion": [0, -1]},
         {"lasting_patterns": [1, 1, 1]},
+        {"trend_ratio": [0, 1]},
         {"relaxation_bounds": [5, 2]},
     ],
 )
@@ -104,6 +107,34 @@ def test_a_gradual_collapse_is_not_taken_for_drift():
     fit = taxodyn.fit_signatures(study, **SHORT | {"warmup": 200, "draws": 200})
     assert fit.posterior["drift_sd"].max() <= 0.75
     assert fit.responses["log2_overall_upper"].item() < -4
+
+
+def test_a_rise_that_began_long_before_the_event_is_no_lasting_change():
+    days, rng = np.arange(120), np.random.default_rng(0)
+    drift = reference.drifts(rng, days, np.full(32, 0.5), 2.0)
+    slopes = np.linspace(-1.3, 1.3, 32)
+    counts = rng.poisson(300 * np.exp(drift + np.outer(slopes, days / 120)))
+    table = pd.DataFrame(counts, [f"t{i:02}" for i in range(32)], [f"s{day}" for day in days])
+    table.loc["rest"] = 10**7 - table.sum()
+    samples = pd.DataFrame({"subject": "A", "day": days}, table.columns)
+    events = pd.DataFrame({"event": ["sham"], "start": [60], "end": [62]})
+    study = taxodyn.Study.from_tables(table, samples, events=events)
+
+    def called(settings):
+        fit = taxodyn.fit_signatures(study, settings=settings, **SHORT | {"warmup": 400, "draws": 600})
+        return fit.responses["p_lasting"].gt(0.8).sum(), fit
+
+    found, fit = called({})
+    assert found == 0 and called({"trend_ratio": "none"})[0] > 2
+    assert np.corrcoef(fit.posterior["trend"].mean(("chain", "draw"))[-32:], slopes)[0, 1] > 0.8
+    band = fit.curve("A", "t31", [0, 119])["wander_upper"]
+    assert band[1] > 1.5 * band[0]
+
+
+def test_a_subject_cannot_take_the_name_of_the_whole_study(study):
+    renamed = np.where(study.subjects == study.subjects[0], "all", study.subjects)
+    with pytest.raises(taxodyn.InputError, match="another name"):
+        Model.of(replace(study, subjects=renamed))
 
 
 def test_too_many_series_are_refused(study, monkeypatch):

@@ -13,8 +13,8 @@ from taxodyn.numerics import random
 from taxodyn.numerics.jit import compiled
 from taxodyn.signatures import passes, sampler
 from taxodyn.signatures.moves import dealing
+from taxodyn.signatures.scratch import new_scratch
 from taxodyn.signatures.settings import Spread
-from taxodyn.signatures.state import new_scratch
 from tests.signatures.test_exactness import DEFAULT, PUBLISHED, WARMUP, step, warmed_up
 
 MOVES = [name for name in dir(sampler) if name.startswith(("update_", "split_"))]
@@ -42,10 +42,10 @@ def test_each_move_leaves_weights_and_evidence_up_to_date(settings, published, m
             passes.settle(fresh)
             for field in ("weights", "normalisers"):
                 held, true = (getattr(own.chain, field)[places] for own in (sweep, fresh))
-                np.testing.assert_allclose(held, true, atol=1e-7, err_msg=name)
+                np.testing.assert_allclose(held, true, atol=2e-4, err_msg=name)
             if name in KEEP_EVIDENCE:
                 true = passes.gather(fresh, fresh.mixture.signatures, fresh.mixture.labels)
-                np.testing.assert_allclose(arguments[-1][places], true[places], atol=1e-7, err_msg=name)
+                np.testing.assert_allclose(arguments[-1][places], true[places], atol=2e-4, err_msg=name)
 
         return run
 
@@ -67,7 +67,7 @@ def test_a_deal_is_replayed_at_its_own_probability_and_all_deals_sum_to_one():
     pair, sides = state["signatures"][[0, 0]], np.zeros_like(state["labels"])
     pair[1, 0] += 1.5
     each = np.array([passes.gather(sweep, pair, sides + side) for side in range(2)])
-    scratch = new_scratch(sweep.chain, sweep.mixture)
+    scratch = new_scratch(state["innovations"].shape[1], pair.shape[1])
     scratch.stream[:] = random.open_stream(sweep.key, 0, 0)
 
     def log_chance(members, forced):

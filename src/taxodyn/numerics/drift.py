@@ -19,11 +19,11 @@ import numpy as np
 
 from taxodyn.numerics import vector
 from taxodyn.numerics.jit import Floats, compiled
+from taxodyn.numerics.lanes import where
 
 # A smoother is an array [ROWS, at least max(cells, 2)]. The caller fills the NOISE row.
 NOISE, PRECISION, DECAY, GAIN, MEMORY, SCALE, LEVEL_LOAD, LEVEL_TRACE, PULL, KEEP, SPREAD, SCALARS = range(12)
 ROWS = 12
-Sums = tuple[float, float, float]
 LEVEL_SD, LOG_NORMALISER = range(2)  # in the SCALARS row; the level's posterior standard deviation
 
 
@@ -37,7 +37,7 @@ def prepare(smoother: Floats, gaps: Floats, level_sd: float, drift_sd: float, dr
     fresh, predicted, filtered = smoother[LEVEL_LOAD], smoother[LEVEL_TRACE], smoother[SPREAD]
     variance, rate = drift_sd * drift_sd, -1.0 / drift_time
     for t in range(n):
-        decay[t] = vector.exp(max(gaps[t] * rate, -60.0))
+        decay[t] = vector.exp(max(gaps[t] * rate, vector.NEGLIGIBLE))
     decay[0] = 0.0
     for t in range(n):
         precision[t] = 1.0 / noise[t]
@@ -49,8 +49,8 @@ def prepare(smoother: Floats, gaps: Floats, level_sd: float, drift_sd: float, dr
         top = decay[t] * decay[t] * top + fresh[t] * bottom
         predicted[t] = top / bottom
         bottom += top * precision[t]
-        if bottom > 1e100:
-            log_det += math.log(bottom)
+        if bottom > vector.roomy(bottom):
+            log_det += vector.log(bottom)
             top, bottom = top / bottom, 1.0
     for t in range(n):
         scale[t] = 1.0 / math.sqrt(predicted[t] + noise[t])
@@ -68,7 +68,7 @@ def prepare(smoother: Floats, gaps: Floats, level_sd: float, drift_sd: float, dr
         information += load * load
     shrink = 1.0 + level_sd * level_sd * information
     smoother[SCALARS, LEVEL_SD] = level_sd / math.sqrt(shrink)
-    smoother[SCALARS, LOG_NORMALISER] = -0.5 * (log_det + math.log(bottom * shrink))
+    smoother[SCALARS, LOG_NORMALISER] = -0.5 * (log_det + vector.log(bottom * shrink))
 
 
 @compiled(inline=True)
@@ -77,7 +77,7 @@ def _prepare_backward_pass(smoother: Floats, n: int) -> None:
     fresh, predicted = smoother[LEVEL_LOAD][1:], smoother[LEVEL_TRACE][1:]
     decay, pull, keep, spread = smoother[DECAY][1:], smoother[PULL], smoother[KEEP], smoother[SPREAD]
     for t in range(n - 1):
-        keep[t] = spread[t] / (predicted[t] + 1e-300)
+        keep[t] = spread[t] / (predicted[t] + 1e-30)
     for t in range(n - 1):
         pull[t] = keep[t] * decay[t]
         spread[t] = math.sqrt(keep[t] * fresh[t])
@@ -119,47 +119,6 @@ def whiten_one(smoother: Floats, column: Floats, out: Floats, first: int, n: int
     return level * smoother[SCALARS, LEVEL_SD]
 
 
-@compiled(inline=True, internal=True)
-def _terms(smoother: Floats, residual: Floats, floors: Floats, t: int, n: int) -> tuple[float, ...]:
-    """What `_advance` needs of cell t. A cell past the last adds nothing."""
-    scale, t = smoother[SCALE, min(t, n - 1)] * (1.0 if t < n else 0.0), min(t, n - 1)
-    decay, ignored, load = smoother[DECAY, t], 1.0 - smoother[GAIN, t], smoother[LEVEL_LOAD, t]
-    return residual[t], floors[t], decay, ignored, scale * scale, scale * load
-
-
-@compiled(inline=True, internal=True)
-def _advance(sums: Sums, terms: tuple[float, ...], x: float, lift: float) -> Sums:
-    (square, level, state), (residual, floor, decay, ignored, precision, load) = sums, terms
-    value = residual - max(x, floor + lift)
-    surprise = value - decay * state
-    return square + precision * surprise * surprise, level + surprise * load, value - ignored * surprise
-
-
-@compiled
-def marginal_scores(smoother: Floats, residual: Floats, floors: Floats, columns: Floats, out: Floats) -> None:
-    """Fill ``out[0, j]`` with the log marginal likelihood of ``residual - max(columns[:, j], floors)``.
-
-    Up to a constant that all columns share. ``out`` is ``[4, at least m]``: two rows are scratch, and the
-    caller puts in the last how far to lift the floors for each column.
-    """
-    n, m = columns.shape
-    square, level, state, lifts = out[0], out[1], out[2], out[3]
-    for j in range(m):
-        square[j] = level[j] = state[j] = 0.0
-    # Three cells at a time, so that the sums stay in registers for longer.
-    for t in range(0, n, 3):
-        first, second = _terms(smoother, residual, floors, t, n), _terms(smoother, residual, floors, t + 1, n)
-        third = _terms(smoother, residual, floors, t + 2, n)
-        one, two, three = columns[t], columns[min(t + 1, n - 1)], columns[min(t + 2, n - 1)]
-        for j in range(m):
-            sums = _advance((square[j], level[j], state[j]), first, one[j], lifts[j])
-            sums = _advance(sums, second, two[j], lifts[j])
-            square[j], level[j], state[j] = _advance(sums, third, three[j], lifts[j])
-    level_sd = smoother[SCALARS, LEVEL_SD]
-    for j in range(m):
-        square[j] = 0.5 * ((level[j] * level_sd) ** 2 - square[j])
-
-
 @compiled(inline=True)
 def _filter(smoother: Floats, residual: Floats, means: Floats) -> tuple[float, float]:
     """Fill the filtered means; return the whitened residual's square and its b (see `whiten`)."""
@@ -174,14 +133,21 @@ def _filter(smoother: Floats, residual: Floats, means: Floats) -> tuple[float, f
 
 
 @compiled
-def carry(smoother: Floats, residual: Floats, innovations: Floats, path: Floats) -> tuple[float, float]:
-    """Fill ``path`` with level plus drift; return its log weight (see the module) and the level."""
+def carry(
+    smoother: Floats, residual: Floats, innovations: Floats, path: Floats, levelled: bool = True
+) -> tuple[float, float]:
+    """Fill ``path`` with level plus drift; return its log weight (see the module) and the level.
+
+    A smoother with no level gives the same result, and sooner if it is not ``levelled``.
+    """
     n = len(residual)
     square, b = _filter(smoother, residual, path)
+    b = b if levelled else 0.0
     level = (b + innovations[n]) * smoother[SCALARS, LEVEL_SD]
     keep, trace, spread, pull = smoother[KEEP], smoother[LEVEL_TRACE], smoother[SPREAD], smoother[PULL]
     for t in range(n):
-        path[t] = keep[t] * (path[t] - level * trace[t]) + spread[t] * innovations[t]
+        mean = path[t] - level * trace[t] if levelled else path[t]
+        path[t] = keep[t] * mean + spread[t] * innovations[t]
     drift = 0.0
     for t in range(n - 1, -1, -1):
         drift = pull[t] * drift + path[t]
@@ -202,11 +168,11 @@ def locate(
     if smoother[SCALARS, LEVEL_SD] > 0.0:
         innovations[n] = level / smoother[SCALARS, LEVEL_SD] - b
     for t in range(n):
-        if smoother[SPREAD, t] > 1e-8:
-            mean = smoother[KEEP, t] * (scratch[t] - level * smoother[LEVEL_TRACE, t])
-            if t + 1 < n:
-                mean += smoother[PULL, t] * (path[t + 1] - level)
-            innovations[t] = (path[t] - level - mean) / smoother[SPREAD, t]
+        spread, least = smoother[SPREAD, t], 1e-5 if vector.is_single(path[t]) else 1e-8
+        mean = smoother[KEEP, t] * (scratch[t] - level * smoother[LEVEL_TRACE, t])
+        if t + 1 < n:
+            mean += smoother[PULL, t] * (path[t + 1] - level)
+        innovations[t] = where(spread - least, (path[t] - level - mean) / max(spread, least), innovations[t])
 
 
 @compiled

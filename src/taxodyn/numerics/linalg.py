@@ -5,6 +5,7 @@ Each works in place on the leading ``n`` rows and columns, and reads only the lo
 
 import math
 
+from taxodyn.numerics import vector
 from taxodyn.numerics.jit import Floats, compiled
 
 
@@ -20,10 +21,11 @@ def cholesky(matrix: Floats, n: int) -> float:
                 total -= matrix[i, k] * matrix[j, k]
             matrix[i, j] = total / matrix[j, j] if j < i else math.sqrt(total)
         product *= matrix[i, i]
-        if not 1e-100 < product < 1e100:
-            log_det += math.log(product)
+        if i == n - 1 or not 1.0 / vector.roomy(product) < product < vector.roomy(product):
+            # The second term is NaN if the product is.
+            log_det += vector.log(product) + 0.0 / product
             product = 1.0
-    return log_det + math.log(product)
+    return log_det
 
 
 @compiled

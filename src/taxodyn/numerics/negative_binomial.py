@@ -5,7 +5,7 @@ probability is ``kernel + normaliser - log(count!)``; only the kernel depends on
 """
 
 from taxodyn.numerics import vector
-from taxodyn.numerics.jit import Floats, compiled
+from taxodyn.numerics.jit import compiled
 from taxodyn.numerics.lanes import where
 
 
@@ -35,12 +35,3 @@ def log_probability(count: float, log_mean: float, log_dispersion: float) -> flo
     size = vector.exp(-log_dispersion)
     constant = normaliser(count, size) - vector.log_gamma(count + 1.0)
     return kernel(count, size, log_mean + log_dispersion) + constant
-
-
-@compiled
-def kernel_sum(counts: Floats, sizes: Floats, log_odds: Floats, shift: Floats) -> float:
-    """The kernel summed over the cells of ``counts``, at log odds ``log_odds + shift``."""
-    total = 0.0
-    for i in range(len(counts)):
-        total += kernel(counts[i], sizes[i], log_odds[i] + shift[i])
-    return total

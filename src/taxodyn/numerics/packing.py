@@ -1,21 +1,25 @@
 """Taxa side by side: from arrays by taxon to blocks that kernels read as `lanes`, and back."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from taxodyn.numerics.jit import Floats
-from taxodyn.numerics.lanes import WIDTH, zeros
+from taxodyn.numerics.lanes import width_of, zeros
 
 
-def in_blocks(values: np.ndarray) -> Floats:
-    """An array [taxon, ..., k] as [block, ..., k * WIDTH]. Copies of the last taxon fill the last block."""
-    taxa, blocks = len(values), -(-len(values) // WIDTH)
-    filled = values[np.minimum(np.arange(blocks * WIDTH), taxa - 1)]
-    out = zeros(blocks, *values.shape[1:], WIDTH)
-    out[:] = np.moveaxis(filled.reshape(blocks, WIDTH, *values.shape[1:]), 1, -1)
+def in_blocks(values: np.ndarray, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """An array [taxon, ..., k] as [block, ..., k x lane]. Copies of the last taxon fill the last block."""
+    width = width_of(dtype)
+    taxa, blocks = len(values), -(-len(values) // width)
+    filled = values[np.minimum(np.arange(blocks * width), taxa - 1)]
+    out = zeros(blocks, *values.shape[1:], width, dtype=dtype)
+    out[:] = np.moveaxis(filled.reshape(blocks, width, *values.shape[1:]), 1, -1)
     return out.reshape(blocks, *values.shape[1:-1], -1)
 
 
-def by_taxon(blocked: Floats, taxa: int | None = None) -> Floats:
+def by_taxon(blocked: NDArray[Any], taxa: int | None = None) -> NDArray[Any]:
     """Invert `in_blocks`, for the first ``taxa`` or for every lane."""
-    grouped = np.moveaxis(blocked.reshape(*blocked.shape[:-1], blocked.shape[-1] // WIDTH, WIDTH), -1, 1)
-    return grouped.reshape(len(blocked) * WIDTH, *grouped.shape[2:])[:taxa]
+    width = width_of(blocked.dtype)
+    grouped = np.moveaxis(blocked.reshape(*blocked.shape[:-1], blocked.shape[-1] // width, width), -1, 1)
+    return grouped.reshape(len(blocked) * width, *grouped.shape[2:])[:taxa]

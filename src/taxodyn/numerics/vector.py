@@ -1,30 +1,63 @@
 """Elementary functions without branches or library calls, so that loops over them are vectorised.
 
-Each takes a float or `lanes`, and is accurate to about 1e-13, relative. None checks its domain.
+Each takes a float or `lanes`, and is accurate to about 1e-13, relative, or in singles to 2e-7. None checks
+its domain.
 """
 
 import math
 
+from taxodyn.numerics import lanes
+from taxodyn.numerics.float_bits import clamped, exponent, floor, mantissa, power_of_two
 from taxodyn.numerics.jit import Floats, compiled
-from taxodyn.numerics.lanes import clamped, exponent, floor, mantissa, power_of_two, where
+from taxodyn.numerics.lanes import where
 
 _LOG_2 = math.log(2.0)
 _ROOT_2 = math.sqrt(2.0)
 HALF_LOG_2PI = 0.5 * math.log(2.0 * math.pi)
+# The log of a factor that is as good as zero, and whose square is still a normal single: denormals are slow.
+NEGLIGIBLE = -30.0
 
 
 @compiled(inline=True)
-def exp(x: float) -> float:
-    """``exp(x)``, with x clamped to [-700, 700]."""
+def is_single(x: float) -> bool:
+    """Whether x is lanes of singles. That is known when compiling, so a branch on it is free."""
+    return lanes.width(x) > lanes.WIDTH
+
+
+@compiled(inline=True)
+def roomy(x: float) -> float:
+    """How large a running product of this kind may grow, with room left for a few more factors."""
+    return 1e12 if is_single(x) else 1e100
+
+
+@compiled(inline=True)
+def _exp_parts(x: float) -> tuple[float, float]:
+    """A small number and a power of two: ``exp(x) = (1 + small) * power``."""
     x = clamped(x)
     whole = floor(x * (1.0 / _LOG_2) + 0.5)
     r = x - whole * _LOG_2
     r2 = r * r
-    r4 = r2 * r2
-    low = (1.0 + r) + r2 * (1 / 2 + r * (1 / 6))
-    middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
-    high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
-    return (low + r4 * (middle + r4 * high)) * power_of_two(whole)
+    middle = 1 / 24 + r * (1 / 120)
+    if is_single(x):
+        middle += r2 * (1 / 720)
+    else:
+        high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
+        middle += r2 * ((1 / 720 + r * (1 / 5040)) + r2 * high)
+    return r + r2 * ((1 / 2 + r * (1 / 6)) + r2 * middle), power_of_two(whole)
+
+
+@compiled(inline=True)
+def exp(x: float) -> float:
+    """``exp(x)``, with x clamped to [-700, 700], or in singles to [-87, 87]."""
+    small, power = _exp_parts(x)
+    return small * power + power
+
+
+@compiled(inline=True)
+def expm1(x: float) -> float:
+    """``exp(x) - 1``, clamped as `exp` is. Only lanes keep its digits near zero."""
+    small, power = _exp_parts(x)
+    return small * power + (power - 1.0)
 
 
 @compiled(inline=True)
@@ -34,7 +67,7 @@ def _twice_atanh(s: float) -> float:
     s4 = s2 * s2
     low = (2.0 + s2 * (2 / 3)) + s4 * (2 / 5 + s2 * (2 / 7))
     high = (2 / 9 + s2 * (2 / 11)) + s4 * (2 / 13 + s2 * (2 / 15))
-    return s * (low + s4 * s4 * high)
+    return s * (low if is_single(s) else low + s4 * s4 * high)
 
 
 @compiled(inline=True)
@@ -49,6 +82,26 @@ def log1p(x: float) -> float:
     """``log(1 + x)`` for x in [0, 1]."""
     halved = where(x - (_ROOT_2 - 1.0), 1.0, 0.0)
     return _twice_atanh((x - halved) / (x + halved + 2.0)) + halved * _LOG_2
+
+
+@compiled(inline=True)
+def log1p_wide(x: float) -> float:
+    """``log(1 + x)`` for any finite x from -1/2 up. Only lanes keep its digits near zero."""
+    whole = exponent(1.0 + x)
+    power = power_of_two(whole)
+    return whole * _LOG_2 + _twice_atanh((x - (power - 1.0)) / (x + (power + 1.0)))
+
+
+@compiled(inline=True)
+def stirling_rest(x: float) -> float:
+    """``log(Gamma(x) (e / x)^x / sqrt(2 pi))`` for positive x, within 1e-7: the part that does not grow."""
+    shift = where(4.0 - x, 4.0, 0.0)
+    z, ends = x + shift, x * (x + 3.0)
+    w = 1.0 / z
+    w2 = w * w
+    steps = ends * (ends + 2.0) * w2 * w
+    series = w * (1 / 12 - w2 * (1 / 360 - w2 * (1 / 1260)))
+    return series - 0.5 * log(where(shift, steps * steps * w, z)) - where(shift, x * log(x * w) + shift, 0.0)
 
 
 @compiled(inline=True)

@@ -25,7 +25,7 @@ class Ensemble:
     shapes, draw
         Over signatures: ``[signature, 4, slot]``, and the draw that each belongs to, in rising order.
     labels, traits
-        Over ``[draw, series]``: the signature, and the five traits of `taxodyn.planning.information`.
+        Over ``[draw, series]``: the signature, and the traits of `taxodyn.planning.information`.
     concentration
         Of the Dirichlet process, in each draw.
     coefficient_sd
@@ -67,11 +67,15 @@ class Ensemble:
         stirred = values("event_dispersion")[:, None] * (
             calm if model["event_is_factor"] else np.ones_like(calm)
         )
+        drift = values("drift_sd"), values("drift_time")
+        trend_ratio = values("trend_ratio")[:, None] if "trend_ratio" in fit.posterior else 0.0
         return cls(
             shapes,
             first // own.shape[1],
             labels.reshape(own.shape),
-            np.stack([values("level"), calm, stirred, values("drift_sd"), values("drift_time")], axis=2),
+            np.stack(
+                [values("level"), calm, stirred, *drift, trend_ratio * drift[0] / fit.timeline.span], axis=2
+            ),
             values("concentration"),
             np.array([spread("during_sd"), spread("lasting_sd")]),
             np.array([spread("baseline_sd")] if "baseline_sd" in fit.posterior else []),

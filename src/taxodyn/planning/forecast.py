@@ -28,6 +28,8 @@ from taxodyn.planning.information import (
     RELAXATION,
     STIRRED,
     TIME,
+    TREND_SD,
+    trend_origin,
 )
 from taxodyn.planning.intervals import CLOUD, Particles, Probes, interval_ends
 from taxodyn.planning.knowledge import Knowledge
@@ -197,7 +199,7 @@ class Forecast:
 def _simulate(
     rng: np.random.Generator, subject: Subject, shapes: np.ndarray, traits: np.ndarray, cells: np.ndarray
 ) -> np.ndarray:
-    """`Probes.data`: curve plus drift plus noise, the variance of the noise, and the floor."""
+    """`Probes.data`: curve plus trend, drift and noise, the variance of the noise, and the floor."""
     floor = np.log(PSEUDOCOUNT) - traits[:, LEVEL, None] - cells[OFFSET]
     curve = np.maximum(curve_values(cells[TIME], subject.timing, *shapes.transpose(1, 0, 2)), floor)
     dispersion = np.where(cells[IN_EVENT] > 0, traits[:, STIRRED, None], traits[:, CALM, None])
@@ -208,4 +210,6 @@ def _simulate(
     for t in range(1, path.shape[1]):
         path[:, t] += kept[:, t] * path[:, t - 1]
     values = curve + traits[:, DRIFT_SD, None] * path + np.sqrt(noise) * errors
+    trends = traits[:, TREND_SD] * rng.standard_normal(len(traits))
+    values += np.outer(trends, cells[TIME] - trend_origin(subject.timing))
     return np.stack([values, noise, floor], axis=1)

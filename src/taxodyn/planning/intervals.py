@@ -4,9 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxodyn.numerics import drift, vector
+from taxodyn.numerics import drift, line, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.planning.information import DRIFT_SD, DRIFT_TIME, DURING, LAG, LASTING, RELAXATION
+from taxodyn.planning.information import (
+    DRIFT_SD,
+    DRIFT_TIME,
+    DURING,
+    LAG,
+    LASTING,
+    RELAXATION,
+    TREND_SD,
+    trend_origin,
+)
 from taxodyn.signatures.curve import event_weights
 
 # Rows of a probe's data. Curves below the floor all give no reads, and cannot be told apart.
@@ -40,8 +49,12 @@ def interval_ends(particles: Particles, probes: Probes, timing: Floats, times: F
     """The 2.5% and 97.5% points of hit, lasting change and relaxation time, as ``[probe, 3, slot, 2]``."""
     count = particles.shapes.shape[2]
     out = np.empty((len(probes.signature), LAG, len(timing), 2))
-    curves, scores = np.zeros((len(times), count)), np.zeros((4, count))
-    gaps, smoother = np.diff(times, prepend=times[:1]), np.zeros((drift.ROWS, max(len(times), 2)))
+    curves, scores = np.zeros((len(times), count)), np.zeros((5, count))
+    gaps, smoother = (
+        np.diff(times, prepend=times[:1]),
+        np.zeros((line.ROWS, max(len(times), line.LEAST_CELLS))),
+    )
+    smoother[line.POSITION, : len(times)] = times - trend_origin(timing)
     _fill_curves(particles.shapes, 1 / particles.shapes[RELAXATION], timing, times, curves)
     _fill_ends(particles, probes, curves, gaps, smoother, scores, out)
     return out
@@ -108,8 +121,9 @@ def _fill_ends(
         traits, data = probes.traits[probe], probes.data[probe]
         if len(gaps):
             vector.assign(smoother[drift.NOISE][: len(gaps)], data[NOISE])
-            drift.prepare(smoother, gaps, _LEVEL_SD, traits[DRIFT_SD], traits[DRIFT_TIME])
-        drift.marginal_scores(smoother, data[VALUE], data[FLOOR], curves, scores)
+            drift.prepare(smoother, gaps, 0.0, traits[DRIFT_SD], traits[DRIFT_TIME])
+            line.prepare(smoother, len(gaps), _LEVEL_SD, traits[TREND_SD])
+        line.marginal_scores(smoother, data[VALUE], data[FLOOR], curves, scores)
         tail = _TAIL * _weigh(weights, particles.weights, probes.signature[probe])
         for kind in range(LAG):
             for slot in range(out.shape[2]):

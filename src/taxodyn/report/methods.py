@@ -9,7 +9,7 @@ import taxodyn
 from taxodyn.mcmc.draws import RULES
 from taxodyn.mcmc.fit import Fit
 from taxodyn.regression.summary import CALL_LEVEL
-from taxodyn.signatures.responses import NOTABLE_LOG2
+from taxodyn.signatures.responses import NOTABLE_LOG2, SURE
 from taxodyn.study.wording import counted
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def signatures_methods(fit: SignaturesFit) -> str:
     ]
     own = ["baseline"] * (model["level_sd"] > 0) + ["dispersion"] * any(model["dispersion_spread"])
     own += ["autocorrelated (Ornstein-Uhlenbeck) drift"] * model["drift"]
+    own += ["steady background trend"] * ("trend" in fit.posterior)
     if own:
         sentences.append(f"Each series had its own {_joined(own)}.")
     if model["shared_wander_sd"]:
@@ -68,7 +69,7 @@ def signatures_methods(fit: SignaturesFit) -> str:
         "Changes are in relative abundance." if fit.study.load is None else _ABSOLUTE,
         _sampling(fit),
         "We report posterior medians with central 95% credible intervals, and call a change lasting when it "
-        f"exceeds {NOTABLE_LOG2} on the log2 scale with posterior probability at least 0.95.",
+        f"exceeds {NOTABLE_LOG2} on the log2 scale with posterior probability at least {SURE}.",
     ]
     if fit.study.taxonomy is not None:
         sentences.append(

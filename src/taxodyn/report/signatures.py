@@ -14,7 +14,7 @@ from taxodyn.signatures.fit import SignaturesFit
 from taxodyn.signatures.groups import COMMUNITY
 from taxodyn.signatures.identifiability import RESPONSE_WORDS
 from taxodyn.signatures.predictive import REPLICATES
-from taxodyn.signatures.responses import NOTABLE_LOG2
+from taxodyn.signatures.responses import NOTABLE_LOG2, SURE
 from taxodyn.study.wording import listed
 
 WORDS = {
@@ -105,7 +105,7 @@ def _responses(fit: SignaturesFit) -> Section:
             "Hit and lasting change",
             "Each point is a series. Those on the level line returned to where they were; those on the "
             "dashed line stayed where the event put them. Coloured series have a lasting change with "
-            "probability at least 0.95.",
+            f"probability at least {SURE}.",
             [plots.hit_and_lasting.chart(fit, event) for event in events],
             columns,
         ),

@@ -21,10 +21,11 @@ def event_weights(
     time: float, start: float, end: float, clock: float, cutoff: float, lag: float, rate: float
 ) -> tuple[float, float]:
     """The weights of ``during`` and of ``lasting`` at one time; ``rate`` is 1 / relaxation time."""
-    lagged = time - lag
-    begun = where(start - lagged, 0.0, 1.0)
-    transient = begun * vector.exp(max(-max(lagged - clock, 0.0) * rate, -60.0))
-    transient = where(lagged - (end if time >= cutoff else np.inf), 0.0, transient)
+    # Times are subtracted from each other first, since the lag may be in single precision.
+    begun = where(lag - (time - start), 0.0, 1.0)
+    transient = begun * vector.exp(max(min(lag - (time - clock), 0.0) * rate, vector.NEGLIGIBLE))
+    if time >= cutoff:
+        transient = where((time - end) - lag, 0.0, transient)
     return transient, begun - transient
 
 

@@ -1,6 +1,6 @@
 """What series say about a signature's coefficients under their Gaussian stand-ins.
 
-With level and drift integrated out, a series' stand-in is ``h'c - c'Gc / 2`` in the coefficients c,
+With its path integrated out, a series' stand-in is ``h'c - c'Gc / 2`` in the coefficients c,
 relative to a flat curve. *Evidence* is G's lower triangle, row by row, and then h; it adds over series.
 A *posterior* holds the Cholesky factor of the standardised coefficients' precision, then its whitened
 mean, then the prior standard deviations (zero for a coefficient that is held at its mean).
@@ -8,20 +8,21 @@ mean, then the prior standard deviations (zero for a coefficient that is held at
 
 import numpy as np
 
-from taxodyn.numerics import drift, lanes, linalg, random, vector
+from taxodyn.numerics import linalg, line, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import LaneArray, Lanes
+from taxodyn.numerics.lanes import LaneArray, Lanes, view
 from taxodyn.numerics.random import Words
 from taxodyn.signatures.forms import coefficient_sd
-from taxodyn.signatures.state import BASELINE, DURING, MEAN, NOWHERE
+from taxodyn.signatures.scratch import Scratch
+from taxodyn.signatures.state import BASELINE, DURING, MEAN, NOWHERE, WIDTH
 
 
 @compiled(inline=True, internal=True)
 def _product(one: LaneArray, other: LaneArray, onset: int, n: int) -> Lanes:
     """Of two whitened columns. There are two sums, so that each waits less on itself."""
-    even, odd, pairs = -one[n] * other[n], 0.0, (n - onset) // 2
+    even, odd, pairs = -one[n] * other[n], -one[n + 1] * other[n + 1], (n - onset) // 2
     if (n - onset) % 2:
-        odd = one[onset] * other[onset]
+        odd += one[onset] * other[onset]
     left, right = one[np.uint64(n - 2 * pairs) :], other[np.uint64(n - 2 * pairs) :]
     for pair in range(pairs):
         even += left[2 * pair] * right[2 * pair]
@@ -30,20 +31,18 @@ def _product(one: LaneArray, other: LaneArray, onset: int, n: int) -> Lanes:
 
 
 @compiled(internal=True)
-def fill_block(
-    series: LaneArray, n: int, basis: LaneArray, onsets: Ints, white: LaneArray, rows: Ints, out: Floats
-) -> None:
-    """Fill ``out[lane]`` for the lanes that have a row. The last row of ``white`` is the whitened target."""
-    size, entry = len(basis), 0
-    for p in range(size):
-        white[p, n] = drift.whiten_one(series, basis[p], white[p], onsets[p], n)
-    for p in range(size + 1):
-        for q in range(min(p + 1, size)):
-            product = _product(white[p], white[q], max(onsets[p], onsets[q]), n)
-            for lane in range(lanes.WIDTH):
-                if rows[lane] != NOWHERE:
-                    out[lane, entry] = lanes.pick(product, lane)
+def fill_block(scratch: Scratch, series: LaneArray, n: int, rows: Ints, out: Floats) -> None:
+    """Fill ``out[lane]`` for the lanes that have a row, from the scratch's basis and whitened target."""
+    basis, white, onsets, entry = view(scratch.basis), view(scratch.white), scratch.onsets, 0
+    for p in range(len(basis)):
+        line.whiten(series, basis[p], white[p], onsets[p], n)
+    for p in range(len(white)):
+        for q in range(min(p + 1, len(basis))):
+            view(scratch.trials)[entry] = _product(white[p], white[q], max(onsets[p], onsets[q]), n)
             entry += 1
+    for lane in range(WIDTH):
+        for entry in range(0 if rows[lane] == NOWHERE else out.shape[1]):
+            out[lane, entry] = scratch.trials[np.uint64(entry * WIDTH + lane)]
 
 
 @compiled(inline=True, internal=True)

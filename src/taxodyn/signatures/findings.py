@@ -9,13 +9,12 @@ import pandas as pd
 from taxodyn.charts.labels import taxon_labels
 from taxodyn.signatures.groups import COMMUNITY, Grouping
 from taxodyn.signatures.identifiability import RESPONSE_WORDS
-from taxodyn.signatures.responses import NOTABLE_LOG2
+from taxodyn.signatures.responses import NOTABLE_LOG2, SURE
 from taxodyn.study.wording import counted, listed, shown
 
 if TYPE_CHECKING:
     from taxodyn.signatures.fit import SignaturesFit
 
-_SURE = 0.95
 _FALSE_DISCOVERIES = 0.05
 
 
@@ -79,11 +78,11 @@ def _event(fit: SignaturesFit, event: str, rows: pd.DataFrame) -> list[str]:
             f"in the {counted(len(half_life), 'series')} for which it is known."
         )
     if len(lasting):
-        changed = lasting["log2_lasting"][lasting["p_lasting"] >= _SURE]
+        changed = lasting["log2_lasting"][lasting["p_lasting"] >= SURE]
         ways = f": {(changed < 0).sum():,} down and {(changed > 0).sum():,} up" if len(changed) else ""
         sentences.append(
             f"After {event}, {len(changed):,} of {counted(len(lasting), 'series')} had a lasting change with "
-            f"probability at least {_SURE}{ways}."
+            f"probability at least {SURE}{ways}."
         )
     else:
         sentences.append(

@@ -185,13 +185,14 @@ class SignaturesFit(Fit):
         times
             Default: a grid over that subject's samples.
         """
-        return fitted.signature_curves(self, None if subject is None else self._subject(subject), times)
+        return fitted.signature_curves(self, None if subject is None else self.subject_index(subject), times)
 
     def curve(self, subject: str, taxon: str, times: ArrayLike | None = None) -> pd.DataFrame:
         """One series' fitted curve at any times, with its 95% band.
 
         ``log2_change`` is from the series' own baseline. ``abundance`` is a share of the reads or, with
-        loads, in the load's unit. The ``wander`` band adds day-to-day drift, but not counting noise.
+        loads, in the load's unit. The ``wander`` band adds the series' trend and its day-to-day drift, but
+        not counting noise.
         """
         return fitted.series_curve(self, self._series(subject, taxon), times)
 
@@ -257,13 +258,14 @@ class SignaturesFit(Fit):
         """The main results in plain sentences."""
         return findings(self)
 
-    def _subject(self, subject: str) -> int:
+    def subject_index(self, subject: object) -> int:
+        """A subject's position in the timeline."""
         if str(subject) not in self.timeline.subjects:
             raise InputError(f"In this fit {no_such('subject', str(subject), self.timeline.subjects)}")
         return int(np.searchsorted(self.timeline.subjects, str(subject)))
 
     def _series(self, subject: str, taxon: str) -> int:
-        own = self.series_names["taxon"][self.series_subject == self._subject(subject)]
+        own = self.series_names["taxon"][self.series_subject == self.subject_index(subject)]
         if not (found := own == str(taxon)).any():
             raise InputError(f"Among the series kept for {subject}, {no_such('taxon', str(taxon), own)}")
         return int(found.idxmax())

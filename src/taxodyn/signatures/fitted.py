@@ -56,15 +56,19 @@ def log_unit(fit: SignaturesFit) -> float:
     return float(np.nanmedian(fit.constants["offset"].to_numpy() + np.log(abundance_scale(fit))))
 
 
-def shared_wander(fit: SignaturesFit, subject: int, times: np.ndarray, at: tuple) -> np.ndarray | float:
-    """The shift over [..., time] that a signature's members share and that is no response to an event.
+def background(fit: SignaturesFit, subject: int, times: np.ndarray, at: tuple) -> np.ndarray | float:
+    """What moves series over [..., time] and is no response to an event, nor drift.
 
-    ``at`` indexes the thinned draws and the series.
+    That is their own trends, and the shift that a signature's members share. ``at`` indexes the thinned draws
+    and the series.
     """
-    if "shared_wander" not in fit.posterior:
-        return 0.0
-    shift, *timing = (fit.thinned(name)[at] for name in ("shared_wander", "relaxation_time", "lag"))
-    return fit.timeline.change(subject, times, np.zeros_like(shift), shift, *timing)
+    total: np.ndarray | float = 0.0
+    if "trend" in fit.posterior:
+        total = fit.thinned("trend")[at][..., None] * fit.timeline.position(subject, times)
+    if "shared_wander" in fit.posterior:
+        shift, *timing = (fit.thinned(name)[at] for name in ("shared_wander", "relaxation_time", "lag"))
+        total = total + fit.timeline.change(subject, times, np.zeros_like(shift), shift, *timing)
+    return total
 
 
 def series_curve(fit: SignaturesFit, series: int, times: ArrayLike | None) -> pd.DataFrame:
@@ -75,7 +79,7 @@ def series_curve(fit: SignaturesFit, series: int, times: ArrayLike | None) -> pd
     log_abundance = change + fit.thinned("level")[:, series, None] + log_unit(fit)
     # The drift's path is not kept, so its band is that of its stationary spread.
     drift = fit.thinned("drift_sd")[:, series] * np.random.default_rng(0).standard_normal(len(change))
-    centre = log_abundance + shared_wander(fit, subject, at, np.s_[:, series])
+    centre = log_abundance + background(fit, subject, at, np.s_[:, series])
     wander = np.exp(interval(np.concatenate([centre + drift[:, None], centre - drift[:, None]])))
     table = {"time": at} | with_ends("log2_change", interval(change) / LN2)
     table |= with_ends("abundance", np.exp(interval(log_abundance)))

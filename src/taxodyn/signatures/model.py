@@ -13,8 +13,10 @@ import pandas as pd
 
 from taxodyn.errors import InputError
 from taxodyn.filters import keep_samples_with_load, keep_series, keep_taxa_of
+from taxodyn.numerics import line
 from taxodyn.settings_file import load_settings
 from taxodyn.signatures.empirical import PSEUDOCOUNT, Empirical, depth_offset, subject_blocks
+from taxodyn.signatures.scores import WHOLE_STUDY
 from taxodyn.signatures.settings import Beta, Normal, Scale, Settings, published_settings
 from taxodyn.signatures.state import (
     BASELINE,
@@ -26,6 +28,7 @@ from taxodyn.signatures.state import (
     STEP,
     SWITCH,
     TRAITS,
+    TREND,
     Clock,
     Data,
     Hyperprior,
@@ -72,6 +75,11 @@ class Model:
         study = keep_samples_with_load(study)
         chosen = load_settings(Settings(), settings)
         timeline = Timeline.of(study, published, chosen.relaxation_bounds)
+        if WHOLE_STUDY in timeline.subjects and len(timeline.subjects) > 1:
+            raise InputError(
+                f"A subject is named {WHOLE_STUDY!r}, which the table of scores keeps for the whole study. "
+                "Give that subject another name in the sample table."
+            )
         if min_share is None and not published:
             min_share = DEFAULT_MIN_SHARE
         series = keep_series(study, min_reads, min_samples, min_share)
@@ -101,9 +109,14 @@ class Model:
         offset = depth_offset(study.library_size)
         if study.load is not None:
             offset -= np.log(study.load / np.median(study.load))
-        rows = (timeline.in_event(study.times), offset)
-        samples = np.array([times, np.diff(times, prepend=0.0).clip(0.0), *(row[order] for row in rows)])
-        subject, counts = np.empty(len(series), np.int64), np.zeros((len(series), np.diff(first).max() + 1))
+        rows = (
+            timeline.in_event(study.times),
+            offset,
+            timeline.position(timeline.sample_subject, study.times),
+        )
+        samples = np.array([np.diff(times, prepend=0.0).clip(0.0), *(row[order] for row in rows)])
+        subject = np.empty(len(series), np.int64)
+        counts = np.zeros((len(series), max(np.diff(first).max() + 2, line.LEAST_CELLS)))
         centres, widest_drifts = np.zeros((len(series), 2)), np.full(len(series), np.inf)
         for index, own, sampled, block in subject_blocks(study, series, timeline):
             subject[own], counts[own, : len(sampled)] = index, block
@@ -131,7 +144,7 @@ class Model:
 
 
 def _require_room(by_subject: np.ndarray, samples: int) -> None:
-    # The sampler holds each subject's series in eights, which matters where subjects have very few.
+    # The sampler holds each subject's series in whole blocks, which matters where subjects have very few.
     series, held = int(by_subject.sum()), int(np.maximum(by_subject, 8).sum())
     if series > MOST_SERIES or held * samples > MOST_CELLS:
         raise InputError(
@@ -198,6 +211,9 @@ def _laws(settings: Settings) -> np.ndarray:
     def fixed_or(value: float | None, prior: Normal) -> Normal:
         return prior if value is None else Normal(math.log(value), 0.0)
 
+    trend_scale, largest_trend = (
+        settings.trend_ratio if settings.drift and settings.trend_ratio else (0.0, 0.0)
+    )
     laws = np.array(
         [
             fixed_or(settings.dispersion, settings.log_dispersion),
@@ -207,6 +223,7 @@ def _laws(settings: Settings) -> np.ndarray:
             settings.drift_sd_spread,
             settings.drift_time_spread,
             fixed_or(settings.event_dispersion, settings.log_event_dispersion),
+            Normal(0.0, trend_scale),
         ],
         float,
     )
@@ -219,4 +236,5 @@ def _laws(settings: Settings) -> np.ndarray:
     most = np.full(len(laws), np.inf)
     if settings.largest_drift_sd and laws[DRIFT_SD, 1] > 0:
         most[DRIFT_SD] = math.log(settings.largest_drift_sd)
+    least[TREND], most[TREND] = -largest_trend, largest_trend
     return np.column_stack([laws, least, most])

@@ -6,48 +6,52 @@ make their proposals together, so that one pass serves them all.
 
 import numpy as np
 
-from taxodyn.numerics import drift, negative_binomial, random, vector
+from taxodyn.numerics import deviance, drift, line, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import view
+from taxodyn.numerics.lanes import SINGLE, Singles, view
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import evidence, likelihood
+from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_basis, fill_curve, lanes_of, take_rows
 from taxodyn.signatures.state import (
     COUNT,
-    LOG_ODDS,
+    LOG_RATIO,
     NOWHERE,
+    RARER,
     SIZE,
     WHITE,
     Blocks,
     Chain,
     Clock,
-    Scratch,
     evidence_length,
 )
 from taxodyn.signatures.sweep import Sweep
 
 
-def weigh(sweep: Sweep, signatures: Floats, rows: Ints) -> Floats:
+def weigh(sweep: Sweep, signatures: Floats, rows: Ints) -> Singles:
     """The exact weight of each place that has a row."""
-    weights = np.empty(len(rows))
+    weights = np.empty(len(rows), SINGLE)
     sweep.for_blocks(weigh_blocks, signatures, rows, weights)
     return weights
 
 
 def gather(sweep: Sweep, signatures: Floats, rows: Ints, out: Floats | None = None) -> Floats:
     """The evidence of each place that has a row, under that form."""
-    out = np.empty((len(rows), evidence_length(sweep.mixture))) if out is None else out
-    sweep.for_blocks(_gather, signatures, rows, signatures[:0], out[0], out)
+    out = np.empty((len(rows), evidence_length(signatures.shape[1]))) if out is None else out
+    sweep.for_blocks(_gather, signatures, rows, signatures[:0], sweep.chain.weights, out)
     return out
 
 
-def gather_about(sweep: Sweep, signatures: Floats, centres: Floats) -> tuple[Floats, Floats]:
+def gather_about(sweep: Sweep, signatures: Floats, centres: Floats) -> tuple[Floats, Singles]:
     """Evidence under the forms of ``signatures``, from stand-ins that have the true slope at ``centres``.
 
     The rows are the labels. Also returns the exact weights at the centres.
     """
     labels = sweep.mixture.labels
-    out, weights = np.empty((len(labels), evidence_length(sweep.mixture))), np.empty(len(labels))
+    out, weights = (
+        np.empty((len(labels), evidence_length(signatures.shape[1]))),
+        np.empty(len(labels), SINGLE),
+    )
     sweep.for_blocks(_gather, signatures, labels, centres, weights, out)
     return out, weights
 
@@ -59,21 +63,21 @@ def totals(sweep: Sweep, each: Floats) -> Floats:
     return out
 
 
-def decide(sweep: Sweep, proposals: Floats, log_ratios: Floats, weights: Floats) -> None:
+def decide(sweep: Sweep, proposals: Floats, log_ratios: Floats, weights: Singles) -> None:
     """Accept or refuse each signature's proposal, on its log ratio plus its members' gains in weight."""
     held = sweep.mixture.labels, sweep.mixture.signatures, sweep.chain.weights
     _decide(sweep.stream(), *held, proposals, log_ratios, weights, sweep.coldness)
 
 
-def trace_paths(sweep: Sweep) -> Floats:
-    """Level plus drift as ``[block, cell x lane]``, with the level in the last cell."""
+def trace_paths(sweep: Sweep) -> Singles:
+    """Level plus trend plus drift as ``[block, cell x lane]``, with trend and level in the last two cells."""
     paths = np.zeros_like(sweep.chain.innovations)
     if likelihood.has_paths(sweep.blocks):
         sweep.for_blocks(_trace_paths, sweep.mixture.signatures, sweep.mixture.labels, paths)
     return paths
 
 
-def settle(sweep: Sweep, paths: Floats | None = None) -> None:
+def settle(sweep: Sweep, paths: Singles | None = None) -> None:
     """Fill in what follows from the rest of the state; if given, keep the paths of `trace_paths` in place."""
     held = sweep.chain.innovations[:0] if paths is None else paths
     sweep.for_blocks(_settle, sweep.mixture.signatures, sweep.mixture.labels, held)
@@ -87,7 +91,7 @@ def weigh_blocks(
     chain: Chain,
     signatures: Floats,
     rows: Ints,
-    weights: Floats,
+    weights: Singles,
     lo: int,
     hi: int,
 ) -> None:
@@ -109,7 +113,7 @@ def _gather(
     signatures: Floats,
     rows: Ints,
     centres: Floats,
-    weights: Floats,
+    weights: Singles,
     out: Floats,
     lo: int,
     hi: int,
@@ -121,18 +125,15 @@ def _gather(
             continue
         n = fill_basis(clock, scratch.signature, subject, basis, scratch.onsets)
         if len(centres):
-            take_rows(centres, own, scratch.signature)
-            fill_curve(clock, scratch.signature, subject, lines)
-            innovations, paths = view(chain.innovations)[block], likelihood.has_paths(blocks)
-            view(weights)[block] = likelihood.weigh(series, innovations, n, paths, lines)
+            weigh_blocks(scratch, clock, blocks, chain, centres, rows, weights, block, block + 1)
             for t in range(n):
-                log_odds = series[LOG_ODDS, t] + lines[2, t]
-                slope = negative_binomial.score(series[COUNT, t], series[SIZE, t], log_odds)
+                log_ratio = series[LOG_RATIO, t] + lines[2, t]
+                slope = deviance.score(series[COUNT, t], series[SIZE, t], series[RARER, t], log_ratio)
                 lines[2, t] += series[drift.NOISE, t] * slope
-            likelihood.whiten(series, lines[2], n, white[len(basis)])
+            line.whiten(series, lines[2], white[len(basis)], 0, n)
         else:
-            vector.assign(white[len(basis)][: n + 1], series[WHITE])
-        evidence.fill_block(series, n, basis, scratch.onsets, white, own, out[lanes_of(block)])
+            vector.assign(white[len(basis)][: n + 2], series[WHITE])
+        evidence.fill_block(scratch, series, n, own, out[lanes_of(block)])
 
 
 @compiled
@@ -140,10 +141,10 @@ def _decide(
     stream: Words,
     labels: Ints,
     signatures: Floats,
-    weights: Floats,
+    weights: Singles,
     proposals: Floats,
     log_ratios: Floats,
-    proposed: Floats,
+    proposed: Singles,
     coldness: float,
 ) -> None:
     for place in range(len(labels)):
@@ -167,7 +168,7 @@ def _trace_paths(
     chain: Chain,
     signatures: Floats,
     labels: Ints,
-    paths: Floats,
+    paths: Singles,
     lo: int,
     hi: int,
 ) -> None:
@@ -175,7 +176,8 @@ def _trace_paths(
     for block in range(lo, hi):
         take_rows(signatures, labels[lanes_of(block)], scratch.signature)
         n, path = fill_curve(clock, scratch.signature, blocks.subject[block], lines), view(paths)[block]
-        _, path[-1] = likelihood.follow(view(chain.prepared)[block], view(chain.innovations)[block], n, lines)
+        series, innovations = view(chain.prepared)[block], view(chain.innovations)[block]
+        _, path[-1], path[-2] = likelihood.follow(series, innovations, n, lines)
         vector.assign(path[:n], lines[2])
 
 
@@ -187,7 +189,7 @@ def _settle(
     chain: Chain,
     signatures: Floats,
     labels: Ints,
-    paths: Floats,
+    paths: Singles,
     lo: int,
     hi: int,
 ) -> None:
@@ -202,7 +204,7 @@ def _settle(
         if len(paths):
             path = view(paths)[block]
             likelihood.fill_residual(series, n, lines)
-            drift.locate(series, lines[1][:n], path, path[-1], innovations, lines[2])
+            line.locate(series, lines[1][:n], path, (path[-1], path[-2]), innovations, lines[2:])
         view(chain.weights)[block] = likelihood.weigh(
             series, innovations, n, likelihood.has_paths(blocks), lines
         )

@@ -24,7 +24,7 @@ from taxodyn.errors import InputError
 from taxodyn.mcmc.plots import prediction_chart
 from taxodyn.signatures import fitted, predictive
 from taxodyn.signatures.empirical import subject_blocks
-from taxodyn.signatures.responses import LN2
+from taxodyn.signatures.responses import LN2, SURE
 from taxodyn.signatures.scores import WHOLE_STUDY
 from taxodyn.study.wording import counted, listed, no_such, shown
 
@@ -38,7 +38,6 @@ SCORE_TITLES = {
     "sd1_relaxation": ("Series whose pace of recovery changes (SD1)", "Share of series"),
     "sd3": ("How far subjects differ (SD3)", "1 = no signature in common"),
 }
-_SURE = 0.95
 _MEMBER_CURVES = 12
 _HEAT_REACH = 5.0
 
@@ -60,7 +59,7 @@ def signature_charts(fit: SignaturesFit, subject: str | None = None) -> dict[int
     short_names = lowest_names(fit.study)[fit.series["taxon"]].to_numpy()
     charts = {}
     for number, curve in fit.signature_curves(subject).groupby("signature"):
-        times, owner = curve["time"].to_numpy(), _subject(fit, curve["subject"].iloc[0])
+        times, owner = curve["time"].to_numpy(), fit.subject_index(curve["subject"].iloc[0])
         members = members_of[number].to_numpy()
         met = (fit.timeline.present[fit.series_subject[members]] >= fit.timeline.present[owner]).all(axis=1)
         own = fit.timeline.change(owner, times, *(shape[members[met][:_MEMBER_CURVES]] for shape in shapes))
@@ -118,7 +117,7 @@ def series(fit: SignaturesFit, subject: str, taxon: str) -> Chart:
         *courses.sample_marks(times, reads, scale),
     ]
     title = f"{taxon_labels(fit.study)[str(taxon)]} in {shown(subject)}"
-    return timeline_chart(fit, _subject(fit, subject), y, marks, title)
+    return timeline_chart(fit, fit.subject_index(subject), y, marks, title)
 
 
 @plot
@@ -203,7 +202,7 @@ def hits(
             opacity=0.55,
             label="one subject",
         ),
-        Points(pooled["log2_during"], rows, "diamond", 6, label="mean over subjects"),
+        Points(pooled["log2_during"], rows, "diamond", 6, label="pooled over subjects"),
     ]
     low, high = min(own["log2_during"].min(), 0), max(own["log2_during"].max(), 0)
     x = Axis("Change during the event (log₂)", (low - 2, high + 2))
@@ -217,7 +216,7 @@ def hit_and_lasting(fit: SignaturesFit, event: str | None = None) -> Chart:
     rows = rows.dropna(subset=["log2_during", "log2_lasting"])
     if rows.empty:
         return Chart.empty(name, "No series has both changes known.")
-    sure, labels = rows["p_lasting"] >= _SURE, taxon_labels(fit.study)
+    sure, labels = rows["p_lasting"] >= SURE, taxon_labels(fit.study)
     marks: list[Mark] = [Rule("level"), Rule("upright"), Rule("diagonal", dashed=True, label="no recovery")]
     for own, shape, colour, label in (
         (rows[~sure], "circle", GREY, "no clear lasting change"),
@@ -267,7 +266,7 @@ def half_lives(fit: SignaturesFit, event: str | None = None) -> Chart:
         for subject, own in rows.groupby("subject"):
             colour, label = GREY, "one subject"
             if subjects <= 6:
-                colour, label = GROUPS[_subject(fit, subject)], f"subject {shown(subject)}"
+                colour, label = GROUPS[fit.subject_index(subject)], f"subject {shown(subject)}"
             marks.append(Line(grid, reached(own), 1.2, colour=colour, opacity=0.8, label=label))
     marks.append(Line(grid, reached(rows), 2.2, label="all series"))
     x = Axis(f"Half-life ({courses.time_unit(fit.study)})", (grid[0], grid[-1]), log=True)
@@ -337,10 +336,6 @@ def predictive_charts(fit: SignaturesFit, statistics: tuple[str, ...] = ("zeros"
 
 def _series_labels(rows: pd.DataFrame, labels: pd.Series) -> pd.Series:
     return rows["taxon"].map(labels) + " in " + rows["subject"]
-
-
-def _subject(fit: SignaturesFit, name: object) -> int:
-    return int(np.searchsorted(fit.timeline.subjects, str(name)))
 
 
 def _rows_of(fit: SignaturesFit, table: pd.DataFrame, event: str | None) -> tuple[str, pd.DataFrame]:

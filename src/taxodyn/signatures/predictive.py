@@ -9,7 +9,7 @@ import pandas as pd
 
 from taxodyn.mcmc.predictive import misfits, replicated_counts, statistics
 from taxodyn.signatures.empirical import subject_blocks
-from taxodyn.signatures.fitted import SHAPE, shared_wander
+from taxodyn.signatures.fitted import SHAPE, background
 
 if TYPE_CHECKING:
     from taxodyn.signatures.fit import SignaturesFit
@@ -21,8 +21,8 @@ _BLOCK_CELLS = 2_000_000
 def predictive_checks(fit: SignaturesFit) -> pd.DataFrame:
     """Each series' zeros and variance of ``log(1 + count)``, against those of replicated series.
 
-    A replicate takes its curve, level and noise from one posterior draw, and a new path of drift. A series
-    is a ``misfit`` if its statistic lies beyond those of all the replicates.
+    A replicate takes its curve, level, trend and noise from one posterior draw, and a new path of drift.
+    A series is a ``misfit`` if its statistic lies beyond those of all the replicates.
     """
     assert fit.study.times is not None
     available = len(fit.thinned("level"))
@@ -70,7 +70,7 @@ def _replicate(
         fit.timeline.change(subject, times, *map(drawn, SHAPE)) + fit.constants["offset"].values[samples]
     )
     log_mean += np.moveaxis(drawn("level") + drawn("drift_sd") * drift, 0, -1)
-    log_mean += shared_wander(fit, subject, times, np.ix_(picked, rows))
+    log_mean += background(fit, subject, times, np.ix_(picked, rows))
     if "load_error_sd" in fit.posterior:
         error = random.standard_normal((len(picked), 1, len(times)))
         log_mean += fit.thinned("load_error_sd")[picked, None, None] * error

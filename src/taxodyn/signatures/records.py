@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from taxodyn.mcmc.sampler import Variable
-from taxodyn.numerics import lanes
 from taxodyn.numerics.packing import by_taxon
 from taxodyn.signatures import passes
 from taxodyn.signatures.scores import SCORE_NAMES, WHOLE_STUDY, diversity_scores
@@ -28,6 +27,8 @@ from taxodyn.signatures.state import (
     STEP,
     SWITCH,
     TRAITS,
+    TREND,
+    WIDTH,
     Data,
     Hyperprior,
 )
@@ -79,6 +80,9 @@ def layout_of(timeline: Timeline, data: Data, prior: Hyperprior) -> dict[str, Va
     for name in _TRAIT_NAMES.values() if data.drifts else ["dispersion"]:
         scalars += [f"typical_{name}", f"{name}_spread"]
     scalars += ["baseline_mean", "baseline_sd"] * (len(prior.means) > BASELINE * slots)
+    if prior.laws[TREND, 1]:
+        layout["trend"] = Variable(("series",))
+        scalars.append("trend_ratio")
     if prior.shared_wander.size:
         layout["shared_wander"] = Variable(("series", "slot"))
         scalars.append("shared_wander_sd")
@@ -95,7 +99,7 @@ def draw_of(sweep: Sweep, data: Data) -> dict[str, Any]:
     entries = rows[:, : BASELINE * slots].reshape(len(labels), BASELINE, slots)
     own_relaxation = (entries[:, STEP] != 0) & (np.arange(slots) > 0)
     relaxation_time, lag = all_times(clock, mixture)[:, labels]
-    levels = passes.trace_paths(sweep)[:, -lanes.WIDTH :].ravel()[places]
+    trends, levels = by_taxon(passes.trace_paths(sweep)[:, -2 * WIDTH :])[places].T
     traits = laws[:TRAITS] + laws[TRAITS : 2 * TRAITS] * by_taxon(chain.traits)[places]
     traits[:, DRIFT_SD] = np.minimum(traits[:, DRIFT_SD], np.log(data.widest_drifts))
     traits[:, DISPERSION] += data.centres[:, 1]
@@ -109,6 +113,8 @@ def draw_of(sweep: Sweep, data: Data) -> dict[str, Any]:
         "own_relaxation": own_relaxation,
         "signature": labels.astype(np.int32),
         "level": data.centres[:, 0] + levels + rows[:, BASELINE * slots :].sum(axis=1),
+        "trend": trends,
+        "trend_ratio": abs(laws[TREND]),
         "concentration": chain.scalars[CONCENTRATION],
         "load_error_sd": chain.scalars[LOAD_ERROR_SD],
         "event_dispersion": np.exp(laws[EVENT_DISPERSION]),

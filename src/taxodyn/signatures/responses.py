@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 LN2 = float(np.log(2))
 NOTABLE_LOG2 = 0.5
 """A change smaller than this, in log2, counts as none."""
+SURE = 0.95
+"""A lasting change with at least this probability is called."""
 
 COLUMNS = {"during": "log2_during", "lasting": "log2_lasting", "half_life": "half_life"}
 """The three responses and their columns."""

@@ -22,13 +22,15 @@ from taxodyn.signatures.moves.relaxation_spread import update_relaxation_spread
 from taxodyn.signatures.moves.signatures import update_signatures
 from taxodyn.signatures.moves.splits import split_and_merge
 from taxodyn.signatures.moves.trait_laws import update_laws_carrying_traits, update_laws_given_traits
+from taxodyn.signatures.partition import sizes_of
 from taxodyn.signatures.state import Blocks, Chain, Clock, Data, Hyperprior, Mixture, Tuning, part
 from taxodyn.signatures.sweep import Sweep
 from taxodyn.signatures.trait_tuning import tune_laws
 
 _SMALL_STUDY_CELLS = 15_000
 _MANY_SERIES = 300
-_SPLIT_ROUNDS = 3
+_SPLIT_ROUNDS = 4
+_LARGE_SIGNATURE = 100
 
 
 def make_moves(sweep: Sweep) -> None:
@@ -49,7 +51,8 @@ def make_moves(sweep: Sweep) -> None:
     for _ in range(_SPLIT_ROUNDS):
         split_and_merge(sweep, own)
     update_signatures(sweep, own)
-    if even:
+    # That move keeps the labels, so they may decide how often it is made.
+    if even and (sweep.key[2] % 4 == 0 or sizes_of(mixture).max() > _LARGE_SIGNATURE):
         update_large_signatures(sweep)
     update_deep_signatures(sweep)
     update_relaxation_spread(sweep)

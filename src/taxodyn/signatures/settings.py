@@ -111,6 +111,10 @@ class Settings:
     least_drift_time
         The typical time scale is at least this; by default, the median gap between samples. Any faster
         drift would be a second copy of the dispersion.
+    trend_ratio
+        A series may also rise or fall steadily throughout. Over the longest subject's span, that trend has
+        a standard deviation of some ratio to its drift's. The ratio is half-normal, with the first number
+        as its scale, and is at most the second.
     load_error_sd
         The measurement error of log load.
     """
@@ -146,6 +150,7 @@ class Settings:
     drift_bound: tuple[float, float] | None = (0.75, 2.0)
     largest_drift_sd: float | None = 1.0
     least_drift_time: float | None = None
+    trend_ratio: tuple[float, float] | None = (1.0, 1.0)
     load_error_sd: Scale = Scale(3.0, 0.3)
 
     def __post_init__(self) -> None:

@@ -5,11 +5,12 @@ A block's ``rows`` say which of the ``signatures`` each of its lanes takes; NOWH
 
 import numpy as np
 
-from taxodyn.numerics import lanes, vector
+from taxodyn.numerics import vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import LaneArray, view, where
+from taxodyn.numerics.lanes import LaneArray, Singles, view, where
 from taxodyn.signatures.curve import event_weights
-from taxodyn.signatures.state import BASELINE, DURING, LAG, LASTING, NOWHERE, Clock, Mixture, Scratch
+from taxodyn.signatures.scratch import Scratch
+from taxodyn.signatures.state import BASELINE, DURING, LAG, LASTING, NOWHERE, WIDTH, Clock, Mixture
 
 
 @compiled(internal=True)
@@ -32,18 +33,18 @@ def slot_times(clock: Clock, signature: Floats, slot: int) -> tuple[float, float
 @compiled(inline=True, internal=True)
 def lanes_of(block: int) -> slice:
     """A block's places."""
-    return slice(block * lanes.WIDTH, (block + 1) * lanes.WIDTH)
+    return slice(block * WIDTH, (block + 1) * WIDTH)
 
 
 @compiled(internal=True)
-def take_rows(signatures: Floats, rows: Ints, out: Floats) -> bool:
+def take_rows(signatures: Floats, rows: Ints, out: Singles) -> bool:
     """Lay a block's signatures side by side; return whether any lane has one."""
     found = False
-    for lane in range(lanes.WIDTH):
+    for lane in range(WIDTH):
         row = rows[lane] if lane < len(rows) else NOWHERE
         found |= row != NOWHERE
         for entry in range(signatures.shape[1]):
-            out[entry * lanes.WIDTH + lane] = 0.0 if row == NOWHERE else signatures[row, entry]
+            out[entry * WIDTH + lane] = 0.0 if row == NOWHERE else signatures[row, entry]
     return found
 
 
@@ -65,7 +66,7 @@ def _fill_slot(
 
 
 @compiled(internal=True)
-def fill_curve(clock: Clock, side_by_side: Floats, subject: int, lines: LaneArray) -> int:
+def fill_curve(clock: Clock, side_by_side: Singles, subject: int, lines: LaneArray) -> int:
     """Put the curves of `take_rows` at a subject's samples in ``lines[0]``; return the samples' number.
 
     Uses ``lines[1:3]``.
@@ -84,7 +85,7 @@ def fill_curve(clock: Clock, side_by_side: Floats, subject: int, lines: LaneArra
 
 
 @compiled(internal=True)
-def fill_basis(clock: Clock, side_by_side: Floats, subject: int, basis: LaneArray, onsets: Ints) -> int:
+def fill_basis(clock: Clock, side_by_side: Singles, subject: int, basis: LaneArray, onsets: Ints) -> int:
     """Fill each coefficient's column from its onset on; return the number of the subject's samples."""
     slots, n = clock.timing.shape[1], clock.first[subject + 1] - clock.first[subject]
     for slot in range(slots):
@@ -97,7 +98,7 @@ def fill_basis(clock: Clock, side_by_side: Floats, subject: int, basis: LaneArra
 
 
 @compiled
-def fill_curves(scratch: Scratch, clock: Clock, signatures: Floats, rows: Ints, curves: Floats) -> None:
+def fill_curves(scratch: Scratch, clock: Clock, signatures: Floats, rows: Ints, curves: Singles) -> None:
     """Fill ``curves[sample, row]``, which has room for whole lanes."""
     lines, table = view(scratch.lines), view(curves)
     for group in range(table.shape[1]):

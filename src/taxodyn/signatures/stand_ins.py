@@ -2,22 +2,23 @@
 
 import numpy as np
 
-from taxodyn.numerics import lanes, surrogate, vector
+from taxodyn.numerics import deviance, surrogate, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import view
+from taxodyn.numerics.lanes import Singles, view
 from taxodyn.signatures import likelihood, passes
+from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_curve, lanes_of, take_rows
 from taxodyn.signatures.state import (
     COUNT,
-    LOG_ODDS,
+    LOG_RATIO,
     SIZE,
     STAND_IN_DISPERSION,
     STAND_IN_FLOOR,
     STAND_IN_SHARE,
+    WIDTH,
     Blocks,
     Chain,
     Clock,
-    Scratch,
 )
 from taxodyn.signatures.sweep import Sweep
 
@@ -38,7 +39,7 @@ def refit(sweep: Sweep) -> None:
     """Set the stand-ins from the running averages, and keep every path where it is."""
     surrogates, moments = sweep.chain.surrogates, sweep.tuning.moments
     paths, sizes = passes.trace_paths(sweep), np.exp(moments[:, _LOG_SIZE])
-    cells = np.diff(sweep.clock.first)[sweep.blocks.subject] * lanes.WIDTH
+    cells = np.diff(sweep.clock.first)[sweep.blocks.subject] * WIDTH
     _refit_surrogates(cells, surrogates, moments, sizes)
     surrogates[:, STAND_IN_DISPERSION] = 1.0 / sizes
     _set_floors(sweep, cells)
@@ -53,7 +54,7 @@ def _set_floors(sweep: Sweep, cells: Ints) -> None:
     """
     surrogates, moments, counts = sweep.chain.surrogates, sweep.tuning.moments, sweep.blocks.counts
     noise = surrogates[:, surrogate.BASE_NOISE] + surrogates[:, STAND_IN_DISPERSION] + _DRIFT_VARIANCE
-    shares = ((np.arange(counts.shape[1]) < cells[:, None]) / noise).reshape(len(cells), -1, lanes.WIDTH)
+    shares = ((np.arange(counts.shape[1]) < cells[:, None]) / noise).reshape(len(cells), -1, WIDTH)
     shares *= (sweep.blocks.level_sd > 0) / shares.sum(axis=1, keepdims=True)
     mean = (shares * moments[:, _CURVE].reshape(shares.shape)).sum(axis=1)
     floors = surrogates[:, surrogate.WORKING] - moments[:, _WITHOUT_CURVE] - np.tile(mean, shares.shape[1])
@@ -70,7 +71,7 @@ def _observe(
     chain: Chain,
     signatures: Floats,
     labels: Ints,
-    moments: Floats,
+    moments: Singles,
     weight: float,
     lo: int,
     hi: int,
@@ -80,10 +81,10 @@ def _observe(
         series, averages = view(chain.prepared)[block], view(moments)[block]
         take_rows(signatures, labels[lanes_of(block)], scratch.signature)
         n = fill_curve(clock, scratch.signature, blocks.subject[block], lines)
-        _, level = likelihood.follow(series, view(chain.innovations)[block], n, lines)
+        level = likelihood.follow(series, view(chain.innovations)[block], n, lines)[1]
         for t in range(n):
             log_size = vector.log(series[SIZE, t])
-            without_curve = lines[2, t] + series[LOG_ODDS, t] + log_size
+            without_curve = lines[2, t] + series[LOG_RATIO, t] + deviance.log_best(series[COUNT, t])
             averages[_WITHOUT_CURVE, t] += weight * (without_curve - averages[_WITHOUT_CURVE, t])
             averages[_LOG_SIZE, t] += weight * (log_size - averages[_LOG_SIZE, t])
             averages[_DRIFT, t] += weight * (lines[2, t] - level - averages[_DRIFT, t])
@@ -93,6 +94,6 @@ def _observe(
 
 
 @compiled
-def _refit_surrogates(cells: Ints, surrogates: Floats, moments: Floats, sizes: Floats) -> None:
+def _refit_surrogates(cells: Ints, surrogates: Singles, moments: Singles, sizes: Singles) -> None:
     for block in range(len(cells)):
         surrogate.refit(surrogates[block], moments[block], sizes[block][: cells[block]])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from taxodyn.numerics import lanes, surrogate
-from taxodyn.numerics.jit import Floats, compiled
+from taxodyn.numerics import surrogate
+from taxodyn.numerics.jit import compiled
+from taxodyn.numerics.lanes import SINGLE, Singles
 from taxodyn.numerics.packing import in_blocks
 from taxodyn.signatures.moves.trait_laws import LAW_GROUPS
 from taxodyn.signatures.stand_ins import MOMENT_ROWS
@@ -20,11 +21,13 @@ from taxodyn.signatures.state import (
     STAND_IN_LIMIT,
     STAND_IN_ROWS,
     TRAITS,
+    WIDTH,
     Blocks,
     Chain,
     Hyperprior,
     Mixture,
     Tuning,
+    singles,
 )
 
 _FIRST_COUNTS = (3, 100, 10, 40)
@@ -34,7 +37,7 @@ _MEMORIES = 32
 
 def first_mixture(random: np.random.Generator, prior: Hyperprior, blocks: Blocks, chain: int) -> Mixture:
     """Flat signatures with forms from the prior, and series dealt among them at random."""
-    n, labels = len(blocks.places), np.full(len(blocks.subject) * lanes.WIDTH, NOWHERE)
+    n, labels = len(blocks.places), np.full(len(blocks.subject) * WIDTH, NOWHERE)
     count, entries = min(_FIRST_COUNTS[chain % len(_FIRST_COUNTS)], n), len(prior.means)
     slots = entries // BASELINE
     base = np.zeros((4, entries))
@@ -59,19 +62,19 @@ def first_chain(random: np.random.Generator, prior: Hyperprior, blocks: Blocks) 
     scalars = np.array(
         [np.exp(random.uniform(0.0, 3.0)), prior.load_error[1] if prior.load_error.size else 0.0]
     )
-    surrogates = lanes.zeros(n, STAND_IN_ROWS, width)
+    surrogates = singles(n, STAND_IN_ROWS, width)
     surrogates[:, STAND_IN_FLOOR], surrogates[:, STAND_IN_LIMIT] = -np.inf, np.log(blocks.counts.clip(0.25))
     _guess_surrogates(surrogates, blocks.counts)
     return Chain(
         scalars,
         laws,
-        in_blocks(0.3 * random.standard_normal((n * lanes.WIDTH, TRAITS))),
-        lanes.zeros(n, width),
+        in_blocks(0.3 * random.standard_normal((n * WIDTH, TRAITS)), SINGLE),
+        singles(n, width),
         np.zeros(blocks.samples.shape[1]),
         surrogates,
-        lanes.zeros(n, SERIES_ROWS, width),
-        lanes.zeros(n * lanes.WIDTH),
-        lanes.zeros(n * lanes.WIDTH),
+        singles(n, SERIES_ROWS, width),
+        singles(n * WIDTH),
+        singles(n * WIDTH),
     )
 
 
@@ -84,10 +87,10 @@ def first_tuning(random: np.random.Generator, prior: Hyperprior, blocks: Blocks,
     memories = np.ones((len(mixture.labels), entries + 1, _MEMORIES))
     memories[:, :-1] = mixture.signatures[mixture.labels.clip(0), :entries, None]
     return Tuning(
-        lanes.zeros(n, MOMENT_ROWS, width),
-        np.full(n * lanes.WIDTH, 0.5),
-        lanes.zeros(n, features, (features + 1) * lanes.WIDTH),
-        lanes.zeros(n, TRAITS, (TRAITS + 1) * lanes.WIDTH),
+        singles(n, MOMENT_ROWS, width),
+        np.full(n * WIDTH, 0.5, SINGLE),
+        singles(n, features, (features + 1) * WIDTH),
+        singles(n, TRAITS, (TRAITS + 1) * WIDTH),
         np.zeros((len(LAW_GROUPS), laws, laws)),
         np.ones(len(LAW_GROUPS)),
         np.array([series]),
@@ -98,6 +101,6 @@ def first_tuning(random: np.random.Generator, prior: Hyperprior, blocks: Blocks,
 
 
 @compiled
-def _guess_surrogates(surrogates: Floats, counts: Floats) -> None:
+def _guess_surrogates(surrogates: Singles, counts: Singles) -> None:
     for i in range(len(counts)):
         surrogate.guess(surrogates[i], counts[i])

@@ -4,16 +4,20 @@ A *signature* is one row of numbers. Its *form* comes first: for each slot a rel
 lag, then a lasting switch, each exactly zero when off. Its *coefficients* follow, on which the
 curve is linear: each slot's ``during``, then each ``lasting``, then a baseline if the model has one.
 
-The moves know a series by its *place*. Places come in *blocks* of `lanes.WIDTH`, all of one subject,
-and an axis marked "x lane" is read as `lanes`, so that a block's series are computed at once.
+The moves know a series by its *place*. Places come in *blocks* of `WIDTH`, all of one subject,
+and an axis marked "x lane" is read as `lanes` of singles, so that a block's series are computed at once.
+Whatever is summed over series is in doubles.
 """
 
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from taxodyn.numerics import drift, lanes, surrogate
+from taxodyn.numerics import lanes, line, surrogate
 from taxodyn.numerics.jit import Floats, Ints
+from taxodyn.numerics.lanes import SINGLE, Singles
+
+WIDTH = lanes.width_of(SINGLE)
 
 # Runs of one entry a slot in a signature's row.
 STEP, LAG, SWITCH, DURING, LASTING, BASELINE = range(6)
@@ -21,20 +25,22 @@ STEP, LAG, SWITCH, DURING, LASTING, BASELINE = range(6)
 # change whose switch is off is shared wander, and has the standard deviation SD_IF_OFF.
 CHANCE, MEAN, SD, SD_IF_OFF = range(4)
 # Rows that follow the smoother's in a prepared series. TARGET is the stand-in's working response less
-# everything but curve, level and drift; WHITE is that, whitened. A count of zero cannot tell how far
+# everything but curve and path; WHITE is that, whitened. A count of zero cannot tell how far
 # below FLOOR the curve is, so where it can the stand-in reads a lower curve as lying at the floor. The level
 # makes up for a curve's mean, with the weights SHARE, so floors are measured from that mean.
-SIZE, TARGET, LOG_ODDS, WHITE, COUNT, FLOOR, SHARE, SERIES_ROWS = range(drift.ROWS, drift.ROWS + 8)
+# RARER and LOG_RATIO are as in `taxodyn.numerics.deviance`. Traits change no row after WHITE.
+SIZE, RARER, TARGET, WHITE, LOG_RATIO, COUNT, FLOOR, SHARE, SERIES_ROWS = range(line.ROWS, line.ROWS + 9)
 # After the rows of `taxodyn.numerics.surrogate`, a series' stand-in holds those floors and shares, the log
 # counts that it tends to as the noise vanishes, and the dispersion at which it was learned.
 STAND_IN_FLOOR, STAND_IN_SHARE, STAND_IN_LIMIT, STAND_IN_DISPERSION, STAND_IN_ROWS = range(
     surrogate.ROWS, surrogate.ROWS + 5
 )
-# A series' traits, all logs. `Chain.laws` holds their means, their spreads, then the event's term.
+# A series' traits, all logs. `Chain.laws` holds their means, their spreads, the event's term,
+# and a number whose size is the standard deviation of a series' trend over that of its drift.
 DISPERSION, DRIFT_SD, DRIFT_TIME, TRAITS = range(4)
-EVENT_DISPERSION = 2 * TRAITS
+EVENT_DISPERSION, TREND = range(2 * TRAITS, 2 * TRAITS + 2)
 # Rows of `Data.samples`.
-TIME, GAP, IN_EVENT, OFFSET = range(4)
+GAP, IN_EVENT, OFFSET, POSITION = range(4)
 # Entries of `Chain.scalars`.
 CONCENTRATION, LOAD_ERROR_SD = range(2)
 # Entries of `Blocks.known`.
@@ -73,9 +79,9 @@ class Blocks(NamedTuple):
 
     subject: Ints  # [block]
     places: Ints  # [series]
-    counts: Floats  # [block, cell x lane]
-    known: Floats  # [block, entry x lane]
-    samples: Floats
+    counts: Singles  # [block, cell x lane]
+    known: Singles  # [block, entry x lane]
+    samples: Singles
     level_sd: float
     drifts: bool
     event_is_factor: bool
@@ -91,7 +97,7 @@ class Hyperprior(NamedTuple):
     scales: Floats  # [entry, 3]: as `taxodyn.signatures.settings.Scale`
     scale_owner: Ints  # [entry]: the first entry that shares its scale
     shared_wander: Floats  # one more scale, or empty
-    laws: Floats  # [7, 4]: mean, standard deviation, and lower and upper bound of each of `Chain.laws`
+    laws: Floats  # [law, 4]: mean, standard deviation, and lower and upper bound of each of `Chain.laws`
     load_error: Floats  # one more scale; empty without loads
 
 
@@ -110,23 +116,23 @@ class Chain(NamedTuple):
 
     scalars: Floats
     laws: Floats
-    traits: Floats  # [block, trait x lane], in standard units of their laws
-    innovations: Floats  # [block, cell x lane]: of level and drift, as in `taxodyn.numerics.drift`
+    traits: Singles  # [block, trait x lane], in standard units of their laws
+    innovations: Singles  # [block, cell x lane]: of the path, as in `taxodyn.numerics.line`
     load_errors: Floats
-    surrogates: Floats  # [block, row, cell x lane]
-    prepared: Floats  # [block, row, cell x lane]
-    weights: Floats  # [place]: log weight under the series' own signature, without the normaliser
-    normalisers: Floats  # [place]
+    surrogates: Singles  # [block, row, cell x lane]
+    prepared: Singles  # [block, row, cell x lane]
+    weights: Singles  # [place]: log weight under the series' own signature, without the normaliser
+    normalisers: Singles  # [place]
 
 
 class Tuning(NamedTuple):
     """What warm-up learns. It shapes proposals only."""
 
-    moments: Floats  # [block, row, cell x lane], for the surrogates
-    path_steps: Floats  # [place]
-    trait_sums: Floats  # [block, 9, 10 x lane]: normal equations of a quadratic in the traits
-    trait_fits: Floats  # [block, trait, (trait + 1) x lane]: its curvature, and its slope at zero
-    law_roots: Floats  # [group, 7, 7]: a root of each group's proposal covariance
+    moments: Singles  # [block, row, cell x lane], for the surrogates
+    path_steps: Singles  # [place]
+    trait_sums: Singles  # [block, 9, 10 x lane]: normal equations of a quadratic in the traits
+    trait_fits: Singles  # [block, trait, (trait + 1) x lane]: its curvature, and its slope at zero
+    law_roots: Floats  # [group, law, law]: a root of each group's proposal covariance
     law_steps: Floats
     split_attempts: Ints  # [1]
     pairs: Ints  # [pair, 2]: places that are often together, as anchors of splits and merges
@@ -134,54 +140,19 @@ class Tuning(NamedTuple):
     memories: Floats  # [place, entry of the form + 1, memory]: forms that it has had, and a width for each
 
 
-class Scratch(NamedTuple):
-    """One thread's working space."""
-
-    stream: np.ndarray
-    signature: Floats  # [entry x lane]
-    lines: Floats  # [8, cell x lane]
-    column: Floats  # [cell, 1]
-    spare: Floats  # a prepared block
-    basis: Floats  # [coefficient, cell x lane]: the curve's columns
-    white: Floats  # those, whitened; then a whitened target
-    onsets: Ints  # [coefficient + 1]: the cell before which each of those is zero
-    small: Floats  # [row, column x lane], for matrices over traits or coefficients
-    sums: Floats  # [3, entry of evidence]
-    trials: Floats  # [entry of evidence x lane]
-    posteriors: Floats  # [3, coefficient + 2, coefficient]
-    noise: Floats  # [coefficient]
+def singles(*shape: int) -> Singles:
+    """Zeros, to be read as lanes."""
+    return lanes.zeros(*shape, dtype=SINGLE)
 
 
-def coefficients_of(mixture: Mixture) -> int:
-    """How many coefficients a signature has."""
-    entries = mixture.signatures.shape[1]
+def coefficients_in(entries: int) -> int:
+    """How many of a signature's entries are coefficients."""
     return entries - DURING * (entries // BASELINE)
 
 
-def evidence_length(mixture: Mixture) -> int:
-    """How many numbers make up evidence, as `taxodyn.signatures.evidence` packs it."""
-    size = coefficients_of(mixture)
-    return size * (size + 3) // 2
-
-
-def new_scratch(chain: Chain, mixture: Mixture) -> Scratch:
-    """Working space of the right sizes."""
-    width, size, length = chain.innovations.shape[1], coefficients_of(mixture), evidence_length(mixture)
-    return Scratch(
-        np.empty(4, np.uint64),
-        lanes.zeros(mixture.signatures.shape[1] * lanes.WIDTH),
-        lanes.zeros(8, width),
-        np.empty((width, 1)),
-        lanes.zeros(SERIES_ROWS, width),
-        lanes.zeros(size, width),
-        lanes.zeros(size + 1, width),
-        np.zeros(size + 1, np.int64),
-        lanes.zeros(max(size + 2, 7), max(size, 10) * lanes.WIDTH),
-        np.empty((3, length)),
-        lanes.zeros(length * lanes.WIDTH),
-        np.empty((3, size + 2, size)),
-        np.empty(size),
-    )
+def evidence_length(entries: int) -> int:
+    """How many numbers make up evidence on such a signature, as `taxodyn.signatures.evidence` packs it."""
+    return coefficients_in(entries) * (coefficients_in(entries) + 3) // 2
 
 
 Part = TypeVar("Part", Chain, Mixture, Tuning)

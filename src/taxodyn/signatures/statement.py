@@ -4,6 +4,7 @@ import math
 
 from taxodyn.signatures.model import Model
 from taxodyn.signatures.settings import Beta, Normal, Scale, Spread
+from taxodyn.signatures.state import EVENT_DISPERSION, TREND
 
 
 def _law(prior: Normal | Scale | Beta | float) -> str:
@@ -41,6 +42,7 @@ def statement(model: Model) -> str:
         "log mean = log depth"
         + (" - log load + load error" if loads else "")
         + " + level + signature(time)"
+        + (" + trend x time" if laws[TREND].sd else "")
         + (" + drift(time)" if s.drift else ""),
         "signature(time) = "
         + ("baseline + " if s.baseline_mean else "")
@@ -56,7 +58,7 @@ def statement(model: Model) -> str:
         if s.level_sd
         else "level = mean log share",
         _over_series("dispersion", laws[0], s.dispersion_spread),
-        f"log {'factor on the ' if s.event_is_factor else ''}dispersion during events {_law(laws[-1])}",
+        f"log {'factor on the ' * s.event_is_factor}dispersion during events {_law(laws[EVENT_DISPERSION])}",
     ]
     if s.drift:
         series += [
@@ -72,6 +74,11 @@ def statement(model: Model) -> str:
                 "a series' drift sd is cut to the larger of {:.3g} and {:.3g} times the sd of its log shares "
                 "before any event".format(*s.drift_bound)
             )
+        if s.trend_ratio:
+            series += [
+                f"trend over {model.timeline.span:.3g} ({unit}) ~ Normal(0, sd ratio x the series' drift sd)",
+                f"ratio ~ HalfNormal({laws[TREND].sd:.3g}) up to {s.trend_ratio[1]:.3g}",
+            ]
     if loads:
         series.append(f"load error ~ Normal(0, sd {_law(s.load_error_sd)})")
     switch = f"with chance {_law(s.lasting)}"

@@ -1,12 +1,13 @@
 """What every move is handed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from taxodyn.mcmc.sampler import Spread
 from taxodyn.numerics import random
 from taxodyn.numerics.random import Words
-from taxodyn.signatures.state import Blocks, Chain, Clock, Hyperprior, Mixture, Scratch, Tuning, new_scratch
+from taxodyn.signatures.scratch import call_with_scratch
+from taxodyn.signatures.state import Blocks, Chain, Clock, Hyperprior, Mixture, Tuning
 
 
 @dataclass
@@ -24,7 +25,6 @@ class Sweep:
     spread: Spread
     coldness: float = 1.0  # the power of the signatures' acceptance ratios; below 1 only early in warm-up
     _streams: int = 0
-    _idle: list[Scratch] = field(default_factory=list)
 
     def stream(self) -> Words:
         """The sweep's next random stream. A parallel kernel takes it as the key to a stream for each item."""
@@ -33,12 +33,7 @@ class Sweep:
 
     def call(self, kernel: Callable[..., object], *arguments: object) -> None:
         """Call ``kernel(scratch, *arguments)`` with working space that no other thread is using."""
-        try:
-            scratch = self._idle.pop()
-        except IndexError:
-            scratch = new_scratch(self.chain, self.mixture)
-        kernel(scratch, *arguments)
-        self._idle.append(scratch)
+        call_with_scratch(self.chain, self.mixture, kernel, arguments)
 
     def for_each(self, count: int, kernel: Callable[..., object], *arguments: object) -> None:
         """Call ``kernel(scratch, *arguments, lo, hi)`` over slices that cover ``range(count)``."""

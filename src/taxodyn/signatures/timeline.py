@@ -39,6 +39,9 @@ class Timeline:
         The shortest and longest relaxation time.
     max_lag
         The longest delay of a response, for each slot.
+    origin, span
+        For each subject, the start of its first event, held within its samples' times; and the longest
+        time over which any subject was sampled.
     sample_subject
         For each sample of the study, the index of its subject.
     samples_before, samples_during, samples_after
@@ -57,6 +60,8 @@ class Timeline:
     gap: float
     relaxation_bounds: tuple[float, float]
     max_lag: np.ndarray
+    origin: np.ndarray
+    span: float
     sample_subject: np.ndarray
     samples_before: np.ndarray
     samples_during: np.ndarray
@@ -108,13 +113,16 @@ class Timeline:
             if not 0 < bounds[0] < bounds[1] < np.inf:
                 raise InputError(f"relaxation_bounds is {bounds}. Give two positive times, shortest first.")
 
-        names = _slot_names(slots)
+        # A row's reasons are joined by semicolons, and split there again.
+        names = [name.replace(";", ",") for name in _slot_names(slots)]
         reasons = [
             hidden_by_design(own, a, b, gap, names) for own, a, b in zip(times, start, end, strict=True)
         ]
         hidden = {name: np.array([own[name] for own in reasons], dtype=object) for name in QUANTITIES}
+        origin = start.min(axis=1).clip([own[0] for own in times], last[:, 0])
+        span = max(gap, *(float(own[-1] - own[0]) for own in times))
         return cls(
-            subjects, slots, start, end, clock, cutoff, gap, bounds, max_lag, sample_subject,
+            subjects, slots, start, end, clock, cutoff, gap, bounds, max_lag, origin, span, sample_subject,
             before, by_end - before, after, hidden,
         )  # fmt: skip
 
@@ -136,6 +144,10 @@ class Timeline:
         """Whether each sample of the study, given the study's times, was taken during any event."""
         at = times[:, None]
         return ((at >= self.start[self.sample_subject]) & (at <= self.end[self.sample_subject])).any(axis=1)
+
+    def position(self, subject: int | np.ndarray, times: np.ndarray) -> np.ndarray:
+        """How much of a series' trend has passed at these times, counting from its first event."""
+        return (times - self.origin[subject]) / self.span
 
     def timing(self, subject: int) -> np.ndarray:
         """One subject's start, end, clock and cutoff, over [slot, 4]."""

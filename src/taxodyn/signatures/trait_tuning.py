@@ -3,19 +3,20 @@
 import numpy as np
 
 from taxodyn.numerics.jit import Floats
+from taxodyn.numerics.lanes import SINGLE
 from taxodyn.numerics.packing import by_taxon, in_blocks
 from taxodyn.signatures.moves.trait_laws import LAW_GROUPS, adopt, carried
-from taxodyn.signatures.state import TRAITS
+from taxodyn.signatures.state import TRAITS, TREND
 from taxodyn.signatures.sweep import Sweep
 
-_NUDGE = 1e-4
+_NUDGE = 1e-2
 # In standard deviations from their peak: beyond this, laws would take long to arrive by random steps.
 _FAR = 5.0
 
 
 def tune_traits(sweep: Sweep) -> None:
     """Fit each series' quadratic in its traits to the gains seen so far, and make it concave."""
-    laws, sums = sweep.chain.laws, by_taxon(sweep.tuning.trait_sums)
+    laws, sums = sweep.chain.laws, by_taxon(sweep.tuning.trait_sums).astype(float)
     fits = np.empty((len(sums), TRAITS, TRAITS + 1))
     ridge = np.diag([1e-6] * TRAITS + [0.02] * (sums.shape[1] - TRAITS))
     solution = np.linalg.solve(sums[..., :-1] + ridge, sums[..., -1:])[..., 0]
@@ -29,7 +30,7 @@ def tune_traits(sweep: Sweep) -> None:
     values = np.maximum(values, np.abs(np.einsum("iab,ia->ib", axes, slope)) / 3.0)
     fits[..., :TRAITS] = np.einsum("iac,ic,ibc->iab", axes, values, axes)
     fits[..., TRAITS] = slope + np.einsum("iab,ib->ia", fits[..., :TRAITS], here)
-    sweep.tuning.trait_fits[:] = in_blocks(fits)
+    sweep.tuning.trait_fits[:] = in_blocks(fits, SINGLE)
     sweep.tuning.trait_sums[:] *= 0.7
 
 
@@ -38,6 +39,10 @@ def tune_laws(sweep: Sweep, climb: bool) -> None:
     laws, prior = sweep.chain.laws, sweep.hyperprior.laws
     for root, group in zip(sweep.tuning.law_roots, LAW_GROUPS, strict=True):
         if not (free := np.array(group)[prior[group, 1] > 0]).size:
+            continue
+        # The slopes in a trend's size vanish at zero, so they would mislead. Its step is tuned all the same.
+        if TREND in group:
+            root[TREND, TREND] = 0.5 * prior[TREND, 1]
             continue
         nudged = laws + _NUDGE * np.eye(len(laws))[free]
         slopes = np.array([carried(sweep, own)[1] for own in nudged]) / _NUDGE

@@ -17,7 +17,7 @@ from taxodyn.numerics import lanes, random, vector
 from taxodyn.numerics.jit import Floats, compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, view
 from taxodyn.numerics.random import Words
-from taxodyn.numerics.refresh import turn
+from taxodyn.numerics.rotation import turn
 from taxodyn.regression import baseline as baselines
 from taxodyn.regression.adaptation import BLOWN_UP, walk
 from taxodyn.regression.baseline import (

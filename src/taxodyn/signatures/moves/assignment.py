@@ -2,34 +2,46 @@
 
 import numpy as np
 
-from taxodyn.numerics import drift, lanes, random, vector
+from taxodyn.numerics import drift, lanes, line, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import LaneArray, pick, put, view, where
+from taxodyn.numerics.lanes import SINGLE, LaneArray, Singles, pick, put, view, where
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import passes
 from taxodyn.signatures.partition import sizes_of
+from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_curves, lanes_of
-from taxodyn.signatures.state import FLOOR, NOWHERE, SHARE, TARGET, WHITE, Blocks, Chain, Clock, Scratch
+from taxodyn.signatures.state import (
+    FLOOR,
+    NOWHERE,
+    SHARE,
+    TARGET,
+    WHITE,
+    WIDTH,
+    Blocks,
+    Chain,
+    Clock,
+    singles,
+)
 from taxodyn.signatures.sweep import Sweep
 
 # Proposals flatten the stand-in's scores by this power, since it is too sure of itself far from home.
 _TEMPER = 0.85
-_ROUNDS = 3
+_ROUNDS = 4
 
 
-def score_signatures(sweep: Sweep) -> Floats:
+def score_signatures(sweep: Sweep) -> Singles:
     """The stand-ins' log likelihoods as ``[block, signature x lane]``, relative to a flat curve."""
     count, blocks = int(sweep.mixture.occupied[0]), len(sweep.blocks.subject)
-    curves = np.empty((len(sweep.clock.times), -(-count // lanes.WIDTH) * lanes.WIDTH))
+    curves = np.empty((len(sweep.clock.times), -(-count // WIDTH) * WIDTH), SINGLE)
     sweep.call(fill_curves, sweep.clock, sweep.mixture.signatures, np.arange(count), curves)
-    scores, shared = lanes.zeros(blocks, count * lanes.WIDTH), (sweep.clock.first, sweep.blocks.subject)
+    scores, shared = singles(blocks, count * WIDTH), (sweep.clock.first, sweep.blocks.subject)
 
     def task(lo: int, hi: int) -> None:
         _score(
             *shared,
             sweep.chain.prepared,
             curves,
-            lanes.zeros(4, curves.shape[1] * lanes.WIDTH),
+            singles(5, curves.shape[1] * WIDTH),
             scores,
             lo,
             hi,
@@ -39,7 +51,7 @@ def score_signatures(sweep: Sweep) -> Floats:
     return scores
 
 
-def update_assignments(sweep: Sweep, scores: Floats) -> None:
+def update_assignments(sweep: Sweep, scores: Singles) -> None:
     """Leave the labels given the signatures invariant, among labellings that leave none of them empty.
 
     Each series is offered another signature, by its score and by its size outside the series' block.
@@ -47,7 +59,7 @@ def update_assignments(sweep: Sweep, scores: Floats) -> None:
     mixture, before = sweep.mixture, sweep.mixture.labels.copy()
     if mixture.occupied[0] > 1:
         shared = sweep.clock, sweep.blocks, sweep.chain, mixture.signatures, mixture.labels
-        space = lanes.zeros(scores.shape[1]), np.empty_like(mixture.labels), np.empty(len(mixture.labels))
+        space = singles(scores.shape[1]), np.empty_like(mixture.labels), np.empty(len(mixture.labels), SINGLE)
         sweep.call(_assign, sweep.stream(), *shared, sizes_of(mixture).astype(float), scores, *space)
     if sweep.adaptation:
         restlessness = sweep.tuning.restlessness
@@ -55,17 +67,16 @@ def update_assignments(sweep: Sweep, scores: Floats) -> None:
 
 
 @compiled(internal=True)
-def score_curves(series: LaneArray, curves: Floats, sums: LaneArray) -> None:
-    """Put a block's scores for ``curves[cell, column]`` in ``sums[0]``; three more rows are scratch."""
-    n, scores, means = len(curves), sums[0][: curves.shape[1]], sums[3][: curves.shape[1]]
-    if series[drift.GAIN, 0] + series[drift.SCALARS, drift.LEVEL_SD] > 0.0:
+def score_curves(series: LaneArray, curves: Singles, sums: LaneArray) -> None:
+    """Put a block's scores for ``curves[cell, column]`` in ``sums[0]``; four more rows are scratch."""
+    n, scores, means = len(curves), sums[0][: curves.shape[1]], sums[4][: curves.shape[1]]
+    if line.has_path(series):
         for t in range(n):
             share, row = series[SHARE, t], curves[t]
             for k in range(len(means)):
                 means[k] = share * row[k] + (means[k] if t else 0.0)
-        drift.marginal_scores(series, series[TARGET], series[FLOOR], curves, sums)
+        line.marginal_scores(series, series[TARGET], series[FLOOR], curves, sums)
     else:
-        # With no drift or level to filter, the cells are independent, at a third of the cost.
         for t in range(n):
             target, floor, weight, row = (
                 series[TARGET, t],
@@ -75,7 +86,9 @@ def score_curves(series: LaneArray, curves: Floats, sums: LaneArray) -> None:
             )
             for k in range(len(scores)):
                 scores[k] = (scores[k] if t else 0.0) - weight * (target - max(row[k], floor)) ** 2
-    flat = 0.5 * (series[WHITE, n] ** 2 - vector.dot(series[WHITE][:n], series[WHITE]))
+    flat = 0.5 * (
+        series[WHITE, n] ** 2 + series[WHITE, n + 1] ** 2 - vector.dot(series[WHITE][:n], series[WHITE])
+    )
     for k in range(len(scores)):
         scores[k] -= flat
 
@@ -84,10 +97,10 @@ def score_curves(series: LaneArray, curves: Floats, sums: LaneArray) -> None:
 def _score(
     first: Ints,
     subject: Ints,
-    prepared: Floats,
-    curves: Floats,
-    sums: Floats,
-    scores: Floats,
+    prepared: Singles,
+    curves: Singles,
+    sums: Singles,
+    scores: Singles,
     lo: int,
     hi: int,
 ) -> None:
@@ -106,28 +119,28 @@ def _count(labels: Ints, change: float, sizes: Floats) -> None:
 
 
 @compiled(internal=True)
-def _offer(stream: Words, chances: Floats, own: Ints, offered: Ints) -> lanes.Lanes:
+def _offer(stream: Words, chances: Singles, own: Ints, offered: Ints) -> lanes.Lanes:
     """Draw each lane a signature other than its own; return the log of reverse over forward chance."""
-    old = new = chosen = 0.0
-    for lane in range(lanes.WIDTH):
-        entry = max(own[lane], 0) * lanes.WIDTH + lane
+    table, passed, chosen = view(chances), 0.0, 0.0
+    old = new = table[0]
+    for lane in range(WIDTH):
+        entry = max(own[lane], 0) * WIDTH + lane
         old, chances[entry] = put(old, chances[entry], lane), 0.0
-    table = view(chances)
     total = lanes.total(table)
-    left = total * lanes.uniform(stream)
+    mark = total * lanes.uniform(stream, total)
     for k in range(len(table) - 1):
-        left -= table[k]
-        chosen += where(left, 1.0, 0.0)
-    for lane in range(lanes.WIDTH):
+        passed += table[k]
+        chosen += where(mark - passed, 1.0, 0.0)
+    for lane in range(WIDTH):
         offered[lane] = int(pick(chosen, lane))
-        chances[max(own[lane], 0) * lanes.WIDTH + lane] = pick(old, lane)
-        entry = offered[lane] * lanes.WIDTH + lane
+        chances[max(own[lane], 0) * WIDTH + lane] = pick(old, lane)
+        entry = offered[lane] * WIDTH + lane
         new, chances[entry] = put(new, chances[entry], lane), 0.0
     # Summed afresh, since a difference would lose all the others beside a far likelier offer.
     total_back = lanes.total(table)
-    for lane in range(lanes.WIDTH):
-        chances[offered[lane] * lanes.WIDTH + lane] = pick(new, lane)
-    return vector.log(old / new * total / total_back)
+    for lane in range(WIDTH):
+        chances[offered[lane] * WIDTH + lane] = pick(new, lane)
+    return vector.log(old / new * (total / total_back))
 
 
 @compiled
@@ -140,10 +153,10 @@ def _assign(
     signatures: Floats,
     labels: Ints,
     sizes: Floats,
-    scores: Floats,
-    chances: Floats,
+    scores: Singles,
+    chances: Singles,
     offers: Ints,
-    weights: Floats,
+    weights: Singles,
 ) -> None:
     for block in range(len(scores)):
         own, score, best = labels[lanes_of(block)], view(scores)[block], -np.inf
@@ -152,13 +165,15 @@ def _assign(
         _count(own, -1.0, sizes)
         for k in range(len(sizes)):
             # The floors keep every signature within reach, so the proposal is always reversible.
-            view(chances)[k] = max(sizes[k], 0.7) * vector.exp(max(_TEMPER * (score[k] - best), -300.0))
+            view(chances)[k] = max(sizes[k], 0.7) * vector.exp(
+                max(_TEMPER * (score[k] - best), vector.NEGLIGIBLE)
+            )
         _count(own, 1.0, sizes)
         for _ in range(_ROUNDS):
             log_ratios = _offer(stream, chances, own, offers[lanes_of(block)])
             passes.weigh_blocks(scratch, clock, blocks, chain, signatures, offers, weights, block, block + 1)
-            for lane in range(lanes.WIDTH):
-                place = block * lanes.WIDTH + lane
+            for lane in range(WIDTH):
+                place = block * WIDTH + lane
                 old, new = labels[place], offers[place]
                 if old in (NOWHERE, new) or sizes[old] == 1.0:
                     continue

@@ -5,12 +5,18 @@
 
 import math
 
+import numpy as np
+
 from taxodyn.numerics import lanes, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import Lanes, view
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import evidence
-from taxodyn.signatures.state import Scratch
+from taxodyn.signatures.scratch import Scratch
+from taxodyn.signatures.state import WIDTH
+
+# The last lane is left for the side as it stands.
+_BATCH = max(WIDTH - 1, 1)
 
 
 @compiled(internal=True)
@@ -28,12 +34,14 @@ def shuffle(stream: Words, members: Ints, anchors: Ints) -> None:
 @compiled(internal=True)
 def _gains(scratch: Scratch, total: Floats, batch: Ints, each: Floats, form: Floats, base: Floats) -> Lanes:
     """What each series of the batch would add to the log marginal likelihood of a side."""
-    for lane in range(lanes.WIDTH):
-        joining = each[batch[min(lane, len(batch) - 1)]]
+    for entry in range(len(total)):
+        view(scratch.trials)[entry] = total[entry]
+    for lane in range(len(batch)):
+        joining = each[batch[lane]]
         for entry in range(len(total)):
-            scratch.trials[entry * lanes.WIDTH + lane] = total[entry] + joining[entry]
+            scratch.trials[np.uint64(entry * WIDTH + lane)] = total[entry] + joining[entry]
     joined = evidence.condition(view(scratch.trials), form, base, view(scratch.small))
-    return joined - evidence.condition(total, form, base, scratch.posteriors[0])
+    return joined - lanes.pick(joined, WIDTH - 1)
 
 
 @compiled(internal=True)
@@ -49,7 +57,7 @@ def deal(
         vector.assign(sums[side], each[side, members[side]])
         sides[members[side]] = side
     while dealt < len(members):
-        batch = members[dealt : dealt + min(dealt, lanes.WIDTH)]
+        batch = members[dealt : dealt + min(dealt, _BATCH)]
         lead = _gains(scratch, sums[1], batch, each[1], pair[1], base)
         lead -= _gains(scratch, sums[0], batch, each[0], pair[0], base)
         likelier, chance = vector.exp(min(max(lead, -30.0), 30.0)), 1.0

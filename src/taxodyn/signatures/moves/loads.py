@@ -4,23 +4,24 @@ import math
 
 import numpy as np
 
-from taxodyn.numerics import lanes, negative_binomial, random, vector
+from taxodyn.numerics import deviance, lanes, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import view, where
+from taxodyn.numerics.lanes import SINGLE, Singles, view, where
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import passes
 from taxodyn.signatures.scales import draw_scale
+from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_curve, lanes_of, take_rows
 from taxodyn.signatures.state import (
     COUNT,
     LOAD_ERROR_SD,
-    LOG_ODDS,
+    LOG_RATIO,
     NOWHERE,
+    RARER,
     SIZE,
     Blocks,
     Chain,
     Clock,
-    Scratch,
 )
 from taxodyn.signatures.sweep import Sweep
 
@@ -31,7 +32,7 @@ def update_load_errors(sweep: Sweep) -> None:
         return
     chain, labels, stream = sweep.chain, sweep.mixture.labels, sweep.stream()
     paths, sums = passes.trace_paths(sweep), np.zeros((3, len(chain.load_errors)))
-    own = sweep.mixture.signatures, labels, (labels != NOWHERE).astype(float), paths
+    own = sweep.mixture.signatures, labels, (labels != NOWHERE).astype(SINGLE), paths
     sweep.call(_update, stream, sweep.clock, sweep.blocks, chain, *own, sums)
     square = vector.dot(chain.load_errors, chain.load_errors)
     chain.scalars[LOAD_ERROR_SD] = draw_scale(
@@ -49,8 +50,8 @@ def _update(
     chain: Chain,
     signatures: Floats,
     labels: Ints,
-    filled: Floats,
-    paths: Floats,
+    filled: Singles,
+    paths: Singles,
     sums: Floats,
 ) -> None:
     sd, lines = chain.scalars[LOAD_ERROR_SD], view(scratch.lines)
@@ -67,10 +68,10 @@ def _update(
         series, lo = view(chain.prepared)[block], clock.first[blocks.subject[block]]
         take_rows(signatures, labels[lanes_of(block)], scratch.signature)
         for t in range(fill_curve(clock, scratch.signature, blocks.subject[block], lines)):
-            count, size = series[COUNT, t], series[SIZE, t]
-            log_odds = series[LOG_ODDS, t] + lines[0, t] + view(paths)[block, t]
-            gain = negative_binomial.kernel(count, size, log_odds + steps[lo + t])
-            gain -= negative_binomial.kernel(count, size, log_odds)
+            count, size, rarer = series[COUNT, t], series[SIZE, t], series[RARER, t]
+            log_ratio = series[LOG_RATIO, t] + lines[0, t] + view(paths)[block, t]
+            gain = deviance.kernel(count, size, rarer, log_ratio + steps[lo + t])
+            gain -= deviance.kernel(count, size, rarer, log_ratio)
             gains[lo + t] += lanes.across(where(view(filled)[block], gain, 0.0))
     for sample in range(len(errors)):
         if random.accepts(stream, gains[sample]):

@@ -5,7 +5,7 @@ from taxodyn.numerics.random import Words
 from taxodyn.signatures import evidence, passes
 from taxodyn.signatures.moves.signatures import propose_forms
 from taxodyn.signatures.partition import members_of
-from taxodyn.signatures.state import Scratch
+from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.sweep import Sweep
 
 

@@ -1,26 +1,24 @@
-"""Each series' level, drift and traits (dispersion, drift size, drift time scale)."""
+"""Each series' path (level, trend and drift) and traits (dispersion, drift size, drift time scale)."""
 
 import math
 
-from taxodyn.numerics import lanes, linalg, random, refresh, vector
+from taxodyn.numerics import lanes, linalg, line, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, view, where
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import likelihood
+from taxodyn.signatures.moves.innovations import refresh_innovations, tuned_step
+from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_curve, lanes_of, take_rows
 from taxodyn.signatures.state import (
-    COUNT,
     DISPERSION,
     DRIFT_SD,
     DRIFT_TIME,
-    LOG_ODDS,
-    SIZE,
     TRAITS,
     WHITE,
     Blocks,
     Chain,
     Clock,
-    Scratch,
     Tuning,
 )
 from taxodyn.signatures.sweep import Sweep
@@ -82,10 +80,10 @@ def _propose_by_approximation(
 ) -> Lanes:
     """A Crank-Nicolson step about the approximation; return the log proposal ratio."""
     approximate_traits(fit, laws, small)
-    noise, fresh = small[TRAITS + 1][:TRAITS], 1.0 - (lanes.uniform(stream) ** 2) ** 2
+    noise, fresh = small[TRAITS + 1][:TRAITS], 1.0 - (lanes.uniform(stream, traits[0]) ** 2) ** 2
     whiten_traits(small, traits, noise)
     for a in range(TRAITS):
-        proposal[a] = math.sqrt(1.0 - fresh * fresh) * noise[a] + fresh * lanes.normal(stream)
+        proposal[a] = math.sqrt(1.0 - fresh * fresh) * noise[a] + fresh * lanes.normal(stream, traits[0])
     log_ratio = 0.5 * (vector.dot(proposal, proposal) - vector.dot(noise, noise))
     colour_traits(small, proposal)
     return log_ratio
@@ -98,18 +96,18 @@ def _propose_nearby(stream: Words, laws: Floats, traits: LaneArray, proposal: La
     Either can explain the same scatter, so the posterior is a bent ridge that no Gaussian follows.
     """
     vector.assign(proposal, traits)
-    spreads, noise = laws[TRAITS:], lanes.normal(stream)
+    spreads, noise = laws[TRAITS:], lanes.normal(stream, traits[0])
     if spreads[DISPERSION] * spreads[DRIFT_SD] == 0.0 or random.uniform(stream) < 0.3:
         proposal[random.integer(stream, TRAITS)] += noise * (1.5 * 0.2 ** random.uniform(stream))
         return
     ratio = laws[DISPERSION] + spreads[DISPERSION] * traits[DISPERSION]
     ratio -= 2.0 * (laws[DRIFT_SD] + spreads[DRIFT_SD] * traits[DRIFT_SD])
     step = noise * (2.0 * min(spreads[DISPERSION] + spreads[DRIFT_SD], 1.0))
-    drift_change = math.log((1.0 + math.exp(ratio)) / (1.0 + math.exp(ratio + step)))
+    drift_change = vector.log((1.0 + vector.exp(ratio)) / (1.0 + vector.exp(ratio + step)))
     proposal[DISPERSION] += (drift_change + step) / spreads[DISPERSION]
     proposal[DRIFT_SD] += 0.5 * drift_change / spreads[DRIFT_SD]
     # The more of the scatter that drift explains, the faster it must be.
-    proposal[DRIFT_TIME] += 0.3 * step * lanes.uniform(stream)
+    proposal[DRIFT_TIME] += 0.3 * step * lanes.uniform(stream, traits[0])
 
 
 @compiled(internal=True)
@@ -176,19 +174,15 @@ def _update(
             weights[block] = where(accepted, weight, weights[block])
             normalisers[block] = where(accepted, normaliser, normalisers[block])
             for row in range(WHITE):
-                lanes.keep(accepted, series[row][: max(n, 2)], spare[row])
+                lanes.keep(accepted, series[row][: max(n, line.LEAST_CELLS)], spare[row])
         likelihood.finish(series, n)
         if random.uniform(stream) > _PATH_SHARE:
             continue
 
-        likelihood.fill_residual(series, n, lines)
-        for t in range(n):
-            lines[2, t] = series[LOG_ODDS, t] + lines[0, t]
         # Short steps now and then serve a series that has moved away from where its stand-in was learned.
         step = steps[block] * (0.25 if adaptation == 0.0 and random.uniform(stream) < 0.08 else 1.0)
-        residual, counts, sizes = lines[1][:n], series[COUNT][:n], series[SIZE]
-        weights[block], chance = refresh.refresh_innovations(
-            stream, series, residual, counts, sizes, lines[2], innovations, weights[block], step, lines[4:]
+        weights[block], chance = refresh_innovations(
+            stream, series, innovations, n, weights[block], step, lines
         )
         if adaptation > 0.0:
-            steps[block] = refresh.tuned_step(step, chance, adaptation)
+            steps[block] = tuned_step(step, chance, adaptation)

@@ -7,7 +7,8 @@ from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import evidence, forms, passes
 from taxodyn.signatures.partition import members_of, steady_member
-from taxodyn.signatures.state import Mixture, Scratch, coefficients_of
+from taxodyn.signatures.scratch import Scratch
+from taxodyn.signatures.state import Mixture, coefficients_in
 from taxodyn.signatures.sweep import Sweep
 
 
@@ -24,7 +25,7 @@ def update_signatures(sweep: Sweep, own: Floats) -> None:
     count = mixture.occupied[0]
     current, sums = mixture.signatures[:count].copy(), passes.totals(sweep, own)
     marginals, log_ratios = np.empty((2, count))
-    noise, members = np.empty((count, coefficients_of(mixture))), members_of(mixture.labels, count)
+    noise, members = np.empty((count, coefficients_in(current.shape[1]))), members_of(mixture.labels, count)
     sweep.call(_leave, stream, mixture.base, current, sums, marginals, noise, log_ratios)
     sweep.call(_flip, stream, mixture, current, sums, marginals)
     for _ in range(sweep.clock.timing.shape[1] + 1):
@@ -97,7 +98,7 @@ def _flip(
     scratch: Scratch, stream: Words, mixture: Mixture, current: Floats, sums: Floats, marginals: Floats
 ) -> None:
     """A lasting switch leaves the evidence as it is, so it needs no pass over the series."""
-    proposal = scratch.signature[: current.shape[1]]
+    proposal = scratch.form
     for k in range(len(current)):
         vector.assign(proposal, current[k])
         # Two certain flips of one switch would undo each other.

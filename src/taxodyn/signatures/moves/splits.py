@@ -6,16 +6,19 @@ import numpy as np
 
 from taxodyn.numerics import random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
+from taxodyn.numerics.lanes import Singles
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import evidence, forms, passes
 from taxodyn.signatures.moves import dealing
 from taxodyn.signatures.partition import drop_empty, members_of
-from taxodyn.signatures.state import CONCENTRATION, NOWHERE, Mixture, Scratch, Tuning
+from taxodyn.signatures.scratch import Scratch
+from taxodyn.signatures.state import CONCENTRATION, NOWHERE, Mixture, Tuning
 from taxodyn.signatures.sweep import Sweep
 
 _ANY_PAIR = 0.1
-# The stand-ins' errors add up, so the screen leaves this much of its log ratio to the exact step.
-_DOUBT = 10.0
+# The stand-ins' errors add up, so the screen leaves some of its log ratio to the exact step: this much, times
+# the root of the number of series.
+_DOUBT = 0.8
 
 
 def split_and_merge(sweep: Sweep, own: Floats) -> None:
@@ -42,11 +45,9 @@ def split_and_merge(sweep: Sweep, own: Floats) -> None:
     grouped, log_ratios = (anchors, *members_of(tasks, count)), np.empty(count)
     shared = sweep.stream(), mixture, sweep.tuning.memories, math.log(sweep.chain.scalars[CONCENTRATION])
     sweep.for_each(count, _screen, *shared, *grouped, own, each, pairs, rows, log_ratios)
-    weights = passes.weigh(sweep, pairs, rows)
-    _decide(
-        sweep.stream(), mixture, sweep.chain.weights, *grouped, own, each, pairs, rows, log_ratios, weights
-    )
-    drop_empty(mixture)
+    weights, held = passes.weigh(sweep, pairs, rows), sweep.chain.weights
+    if _decide(sweep.stream(), mixture, held, *grouped, own, each, pairs, rows, log_ratios, weights):
+        drop_empty(mixture)
 
 
 @compiled
@@ -118,17 +119,17 @@ def _propose(
     """
     stream, sums, whole, joined = scratch.stream, scratch.sums, scratch.sums[2], scratch.posteriors[2]
     log_ratio -= math.lgamma(len(members)) + evidence.condition(whole, pair[0], base, joined)
-    threshold = math.log(random.uniform(stream))
+    threshold, doubt = math.log(random.uniform(stream)), _DOUBT * math.sqrt(len(members))
     # A deal's probability only counts against a merge, so most merges fail without one.
     if (
         not splitting
-        and -log_ratio - _two_sides(scratch, members, sides, each, pair, base) < threshold - _DOUBT
+        and -log_ratio - _two_sides(scratch, members, sides, each, pair, base) < threshold - doubt
     ):
         return math.nan
     log_ratio -= dealing.deal(scratch, members, sides, not splitting, each, pair, base)
     log_ratio += _two_sides(scratch, members, sides, each, pair, base)
     log_ratio = log_ratio if splitting else -log_ratio
-    deferred = min(max(log_ratio, -_DOUBT), _DOUBT)
+    deferred = min(max(log_ratio, -doubt), doubt)
     if not log_ratio - deferred > threshold:
         return math.nan
 
@@ -193,7 +194,7 @@ def _screen(
 def _decide(
     stream: Words,
     mixture: Mixture,
-    weights: Floats,
+    weights: Singles,
     anchors: Ints,
     order: Ints,
     edges: Ints,
@@ -202,9 +203,10 @@ def _decide(
     pairs: Floats,
     rows: Ints,
     log_ratios: Floats,
-    proposed: Floats,
-) -> None:
-    labels, signatures = mixture.labels, mixture.signatures
+    proposed: Singles,
+) -> bool:
+    """Return whether any signatures were merged."""
+    labels, signatures, merged = mixture.labels, mixture.signatures, False
     for task in range(len(log_ratios)):
         members, log_ratio = order[edges[task] : edges[task + 1]], log_ratios[task]
         if math.isnan(log_ratio):
@@ -222,3 +224,5 @@ def _decide(
         vector.assign(signatures[kept], pairs[2 * task])
         vector.assign(signatures[new], pairs[2 * task + 1])
         mixture.occupied[0] += rows[anchors[task, 1]] % 2
+        merged |= rows[anchors[task, 1]] % 2 == 0
+    return merged

@@ -1,23 +1,24 @@
-"""The means and spreads of the traits over series, and the dispersion during events."""
+"""The means and spreads of the traits over series, the dispersion during events, and the size of trends."""
 
 import math
 
 import numpy as np
 
-from taxodyn.numerics import lanes, random, vector
+from taxodyn.numerics import random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import view
+from taxodyn.numerics.lanes import Singles, view
 from taxodyn.numerics.random import Words
 from taxodyn.signatures import likelihood, passes
 from taxodyn.signatures.moves.paths import approximate_traits, colour_traits, whiten_traits
+from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_curve, lanes_of, take_rows
-from taxodyn.signatures.state import EVENT_DISPERSION, TRAITS, Blocks, Chain, Clock, Scratch
+from taxodyn.signatures.state import EVENT_DISPERSION, TRAITS, TREND, WIDTH, Blocks, Chain, Clock
 from taxodyn.signatures.sweep import Sweep
 
-LAW_GROUPS = ([*range(TRAITS), EVENT_DISPERSION], [*range(TRAITS, 2 * TRAITS)])
+LAW_GROUPS = ([*range(TRAITS), EVENT_DISPERSION], [*range(TRAITS, 2 * TRAITS)], [TREND])
 _TARGET_ACCEPTANCE = 0.3
 # Each step visits every count, so the groups take turns. Spreads need fewer: they move well when centred.
-_TURNS = (0, 0, 0, 1)
+_TURNS = (0, 0, 0, 0, 1, 2)
 
 
 def update_laws_given_traits(sweep: Sweep) -> None:
@@ -48,15 +49,15 @@ def update_laws_carrying_traits(sweep: Sweep) -> None:
     )
 
 
-def carried(sweep: Sweep, laws: Floats) -> tuple[Floats, Floats]:
+def carried(sweep: Sweep, laws: Floats) -> tuple[Singles, Floats]:
     """The standard traits, carried along to these laws; and each series' gain in log density."""
     traits, gains = np.empty_like(sweep.chain.traits), np.empty_like(sweep.chain.weights)
     own = sweep.mixture.signatures, sweep.mixture.labels
     sweep.for_blocks(_carry, *own, sweep.tuning.trait_fits, laws, traits, gains)
-    return traits, gains[sweep.blocks.places]
+    return traits, gains[sweep.blocks.places].astype(float)
 
 
-def adopt(sweep: Sweep, laws: Floats, traits: Floats) -> None:
+def adopt(sweep: Sweep, laws: Floats, traits: Singles) -> None:
     """Move to these laws, with the traits that `carried` gave."""
     sweep.chain.laws[:], sweep.chain.traits[:] = laws, traits
     passes.settle(sweep)
@@ -90,10 +91,10 @@ def _carry(
     chain: Chain,
     signatures: Floats,
     labels: Ints,
-    fits: Floats,
+    fits: Singles,
     laws: Floats,
-    traits: Floats,
-    gains: Floats,
+    traits: Singles,
+    gains: Singles,
     lo: int,
     hi: int,
 ) -> None:
@@ -108,14 +109,13 @@ def _carry(
         take_rows(signatures, labels[lanes_of(block)], scratch.signature)
         n = fill_curve(clock, scratch.signature, blocks.subject[block], lines)
         gain += likelihood.prepare(clock.first, blocks, chain, block, laws, new, spare)
-        gain += likelihood.weigh(
-            spare, view(chain.innovations)[block], n, likelihood.has_paths(blocks), lines
-        )
+        innovations = view(chain.innovations)[block]
+        gain += likelihood.weigh(spare, innovations, n, likelihood.has_paths(blocks), lines)
         view(gains)[block] = gain - (view(chain.normalisers)[block] + view(chain.weights)[block])
 
 
 @compiled
-def _centred(stream: Words, prior: Floats, laws: Floats, places: Ints, traits: Floats) -> None:
+def _centred(stream: Words, prior: Floats, laws: Floats, places: Ints, traits: Singles) -> None:
     n = len(places)
     for a in range(TRAITS):
         mean, spread, least, scale = laws[a], laws[TRAITS + a], prior[TRAITS + a, 0], prior[TRAITS + a, 1]
@@ -123,7 +123,7 @@ def _centred(stream: Words, prior: Floats, laws: Floats, places: Ints, traits: F
             continue
         total, square = 0.0, 0.0
         for i in range(n):
-            value = spread * traits[places[i] // lanes.WIDTH, a * lanes.WIDTH + places[i] % lanes.WIDTH]
+            value = spread * traits[places[i] // WIDTH, a * WIDTH + places[i] % WIDTH]
             total, square = total + value, square + value * value
         shift = 0.0
         if prior[a, 1] > 0.0:
