@@ -11,13 +11,16 @@ from taxodyn.numerics.lanes import SINGLE, view
 
 @compiled
 def evaluate(cells, out):
-    counts, sizes, log_ratios = view(cells)[0], view(cells)[1], view(cells)[2]
-    for i in range(len(counts)):
-        count, size = counts[i], sizes[i]
-        rarer = deviance.rarer_share(count, size)
-        view(out)[0, i] = deviance.kernel(count, size, rarer, log_ratios[i])
-        view(out)[0, i] += deviance.normaliser(count, size, deviance.size_terms(size))
-        view(out)[1, i] = deviance.score(count, size, rarer, log_ratios[i])
+    given, found = view(cells), view(out)
+    for i in range(given.shape[1]):
+        counts, sizes, shift = given[0][i : i + 1], given[1][i : i + 1], given[2][i : i + 1]
+        found[2, i] = deviance.rarer_share(counts[0], sizes[0])
+        cell, terms = (counts, sizes, found[2][i:], given[3]), deviance.size_terms(sizes[0])
+        found[0, i] = deviance.kernel_sum(cell, shift, found[3]) + deviance.count_terms(
+            counts, sizes, found[3]
+        )
+        found[0, i] += lanes.where(counts[0], terms[0], terms[1])
+        deviance.fill_scores(cell, shift, found[1][i:])
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3, 4, 50, 1e3, 1e5, 1e7])
@@ -26,7 +29,10 @@ def test_singles_keep_their_digits_at_any_count_and_dispersion(count, misfit):
     rng, n, best = np.random.default_rng(0), 40 * lanes.width_of(SINGLE), max(count, 1)
     sizes = np.exp(rng.uniform(-8, 14, n))
     log_ratios = (misfit * rng.standard_normal(n) * np.sqrt(1 / best + 1 / sizes)).clip(-55, 55)
-    cells, found = np.array([np.full(n, count), sizes, log_ratios], SINGLE), np.empty((2, n), SINGLE)
+    cells, found = (
+        np.array([np.full(n, count), sizes, log_ratios, np.zeros(n)], SINGLE),
+        np.empty((4, n), SINGLE),
+    )
     evaluate(cells, found)
     size, mean = cells[1].astype(float), best * np.exp(cells[2].astype(float))
     expected = -size * np.log1p(mean / size)

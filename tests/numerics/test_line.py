@@ -67,12 +67,13 @@ def test_carry_draws_from_the_posterior_with_the_right_weight(spreads, n):
 @pytest.mark.parametrize("spreads", SPREADS)
 def test_whitening_and_scores_follow_the_inverse_covariance(spreads):
     rng, n = np.random.default_rng(3), len(TIMES) - 1
-    noise, residual, columns = rng.gamma(1, size=n), rng.normal(size=n), rng.normal(size=(n, 19))
+    noise, residual, columns = rng.gamma(1, size=n), rng.normal(size=n), rng.normal(size=(n, 12))
     residual[:4] = 0
     smoother, prior = prepared(TIMES[:n], noise, *spreads)
     inverse, floors = np.linalg.inv(prior + np.diag(noise)), np.where(rng.random(n) < 0.5, -np.inf, 0.0)
-    white, scores = np.zeros(n + 2), rng.normal(size=(5, 19))
+    white, lifts = np.zeros(n + 2), rng.normal(size=12)
+    scores = lifts.copy()
     whiten_and_score(smoother, residual, floors, columns, white, scores)
     assert white[:n] @ white[:n] - white[n:] @ white[n:] == pytest.approx(residual @ inverse @ residual)
-    left = residual[:, None] - np.maximum(columns, floors[:, None] + scores[4])
-    np.testing.assert_allclose(scores[0], -0.5 * (left * (inverse @ left)).sum(axis=0), atol=1e-9)
+    left = residual[:, None] - np.maximum(columns, floors[:, None] + lifts)
+    np.testing.assert_allclose(scores, -0.5 * (left * (inverse @ left)).sum(axis=0), atol=1e-9)

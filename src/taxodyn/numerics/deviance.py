@@ -1,8 +1,10 @@
 """The negative binomial about each count's best mean, which keeps its digits in single precision.
 
 `negative_binomial`'s terms grow with the counts, and cancel. Here the log probability is
-``kernel + normaliser`` up to a constant of the count, and both stay small wherever the fit is good.
-A cell's *best* mean is its count, or 1 for a count of zero; ``log_ratio`` is the log of its mean over that.
+``kernel_sum + size_terms + count_terms``, and each stays small wherever the fit is good.
+A cell's *best* mean is its count, or 1 for a count of zero, and its *log ratio* is that of its mean to that.
+
+Sums over cells take several short loops: a processor overlaps few turns of one long chain of operations.
 """
 
 from taxodyn.numerics import vector
@@ -11,6 +13,7 @@ from taxodyn.numerics.lanes import where
 
 # A mean this many logs from its best is as good as zero or infinite, and a single still holds it.
 _FARTHEST = 60.0
+Cells = tuple[Floats, Floats, Floats, Floats]  # counts, sizes, their `rarer_share`, and log ratios
 
 
 @compiled(inline=True, internal=True)
@@ -27,43 +30,57 @@ def rarer_share(count: float, size: float) -> float:
 
 
 @compiled(inline=True, internal=True)
-def _from_rarer(count: float, size: float, rarer: float, log_ratio: float) -> tuple[float, float, float]:
-    """The rarer outcome's number, the log of its odds' growth, and the growth of the two outcomes' sum."""
-    step = min(_FARTHEST, where(rarer, log_ratio, -log_ratio))
-    return where(rarer, count, size), step, abs(rarer) * vector.expm1(step)
+def _step(rarer: float, log_ratio: float) -> float:
+    """The log of the growth in the rarer outcome's odds."""
+    return min(_FARTHEST, where(rarer, log_ratio, -log_ratio))
 
 
-@compiled(inline=True, internal=True)
-def kernel(count: float, size: float, rarer: float, log_ratio: float) -> float:
-    """The log probability, less that at the best mean."""
-    number, step, growth = _from_rarer(count, size, rarer, log_ratio)
-    return number * step - (count + size) * vector.log1p_wide(growth)
+@compiled(internal=True)
+def _fill_growth(cells: Cells, shift: Floats, out: Floats) -> float:
+    """Fill the growth of the two outcomes' total odds; return the sum of the kernels' linear parts."""
+    (counts, sizes, rarer, log_ratios), total = cells, 0.0
+    for i in range(len(shift)):
+        out[i] = _step(rarer[i], log_ratios[i] + shift[i])
+        total += where(rarer[i], counts[i], sizes[i]) * out[i]
+    for i in range(len(shift)):
+        out[i] = abs(rarer[i]) * vector.expm1(out[i])
+    return total
 
 
-@compiled(inline=True, internal=True)
-def score(count: float, size: float, rarer: float, log_ratio: float) -> float:
-    """The derivative of `kernel` in the log mean."""
-    number, _, growth = _from_rarer(count, size, rarer, log_ratio)
-    slope = number - (count + size) * (abs(rarer) + growth) / (1.0 + growth)
-    return where(rarer, slope, -slope)
+@compiled(internal=True)
+def kernel_sum(cells: Cells, shift: Floats, scratch: Floats) -> float:
+    """The log probability of the cells of ``shift``, with it added to their log ratios, less their best."""
+    (counts, sizes, _, _), total = cells, _fill_growth(cells, shift, scratch)
+    for i in range(len(shift)):
+        total -= (counts[i] + sizes[i]) * vector.log1p_wide(scratch[i])
+    return total
+
+
+@compiled(internal=True)
+def fill_scores(cells: Cells, shift: Floats, out: Floats) -> None:
+    """The derivatives of `kernel_sum` in ``shift``."""
+    counts, sizes, rarer, _ = cells
+    _fill_growth(cells, shift, out)
+    for i in range(len(shift)):
+        expected = (counts[i] + sizes[i]) * (abs(rarer[i]) + out[i]) / (1.0 + out[i])
+        out[i] = where(rarer[i], counts[i] - expected, expected - sizes[i])
 
 
 @compiled(internal=True)
 def size_terms(size: float) -> tuple[float, float]:
-    """What `normaliser` needs of a size, so that a loop at one size computes it once."""
-    return vector.stirling_rest(size), -size * vector.log1p_wide(1.0 / size)
-
-
-@compiled(inline=True, internal=True)
-def normaliser(count: float, size: float, terms: tuple[float, float]) -> float:
-    """The log probability at the best mean, up to a constant of the count."""
-    return where(count, vector.stirling_rest(count + size) - terms[0], terms[1])
+    """A size's part in the log probability at the best mean: of a count above zero, and of a zero."""
+    rise = vector.log1p_wide(1.0 / size)
+    below = vector.stirling_error(1.0 / (size + 1.0)) - 0.5 * vector.log(size + 1.0)
+    return 1.0 - (size + 1.0) * rise - below, -size * rise
 
 
 @compiled(internal=True)
-def kernel_sum(counts: Floats, sizes: Floats, rarer: Floats, log_ratios: Floats, shift: Floats) -> float:
-    """The kernel summed over the cells of ``counts``, at ``log_ratios + shift``."""
+def count_terms(counts: Floats, sizes: Floats, scratch: Floats) -> float:
+    """The rest of the log probability at the best means, up to a constant of the counts."""
     total = 0.0
     for i in range(len(counts)):
-        total += kernel(counts[i], sizes[i], rarer[i], log_ratios[i] + shift[i])
+        scratch[i] = where(counts[i], counts[i] + sizes[i], 1.0)
+        total += where(counts[i], vector.stirling_error(1.0 / scratch[i]), 0.0)
+    for i in range(len(counts)):
+        total -= 0.5 * vector.log(scratch[i])
     return total

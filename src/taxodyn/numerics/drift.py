@@ -148,12 +148,10 @@ def carry(
     for t in range(n):
         mean = path[t] - level * trace[t] if levelled else path[t]
         path[t] = keep[t] * mean + spread[t] * innovations[t]
-    drift = 0.0
+    drift = misfit = 0.0
     for t in range(n - 1, -1, -1):
         drift = pull[t] * drift + path[t]
-        path[t] = level + drift
-    misfit = 0.0
-    for t in range(n):
+        path[t] = level + drift if levelled else drift
         misfit += (residual[t] - path[t]) ** 2 * smoother[PRECISION, t]
     return smoother[SCALARS, LOG_NORMALISER] + 0.5 * (misfit + b * b - square), level
 

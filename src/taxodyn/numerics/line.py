@@ -138,45 +138,44 @@ def pull_back(smoother: Floats, gradient: Floats, n: int) -> None:
 
 
 @compiled(inline=True, internal=True)
-def _terms(smoother: Floats, residual: Floats, floors: Floats, t: int, n: int) -> tuple[float, ...]:
-    """What `_advance` needs of cell t. A cell past the last adds nothing."""
-    counts, t = 1.0 if t < n else 0.0, min(t, n - 1)
-    decay, ignored, scale = smoother[drift.DECAY, t], 1.0 - smoother[drift.GAIN, t], smoother[drift.SCALE, t]
-    level, trend = counts * smoother[LEVEL_WEIGHT, t], counts * smoother[TREND_WEIGHT, t]
-    return residual[t], floors[t], decay, ignored, counts * scale * scale, level, trend
+def _advance(sums: Sums, terms: tuple[float, ...], x: float, lift: float) -> Sums:
+    (square, level, trend, state), (residual, floor, decay, ignored, scale, of_level, of_trend) = sums, terms
+    value = residual - max(x, floor + lift)
+    surprise = value - decay * state
+    square += (scale * surprise) ** 2
+    return square, level + of_level * value, trend + of_trend * value, value - ignored * surprise
 
 
 @compiled(inline=True, internal=True)
-def _advance(sums: Sums, terms: tuple[float, ...], x: float, lift: float) -> Sums:
-    (square, level, trend, state), (residual, floor, decay, ignored, precision, of_level, of_trend) = (
-        sums,
-        terms,
-    )
-    value = residual - max(x, floor + lift)
-    surprise = value - decay * state
-    square += precision * surprise * surprise
-    return square, level + of_level * value, trend + of_trend * value, value - ignored * surprise
+def _score(sums: Sums) -> float:
+    return 0.5 * (sums[1] ** 2 + sums[2] ** 2 - sums[0])
 
 
 @compiled(internal=True)
 def marginal_scores(smoother: Floats, residual: Floats, floors: Floats, columns: Floats, out: Floats) -> None:
-    """Fill ``out[0, j]`` with the log marginal likelihood of ``residual - max(columns[:, j], floors)``.
+    """Fill ``out[j]`` with the log marginal likelihood of ``residual - max(columns[:, j], floors + out[j])``.
 
-    Up to a constant that all columns share. ``out`` is ``[5, at least m]``: three rows are scratch, and the
-    caller puts in the last how far to lift the floors for each column.
+    Up to a constant that all columns share. They come in fours, whose sums stay in registers.
     """
-    n, m = columns.shape
-    square, level, trend, state, lifts = out[0], out[1], out[2], out[3], out[4]
-    for j in range(m):
-        square[j] = level[j] = trend[j] = state[j] = 0.0
-    # Three cells at a time, so that the sums stay in registers for longer.
-    for t in range(0, n, 3):
-        first, second = _terms(smoother, residual, floors, t, n), _terms(smoother, residual, floors, t + 1, n)
-        third = _terms(smoother, residual, floors, t + 2, n)
-        one, two, three = columns[t], columns[min(t + 1, n - 1)], columns[min(t + 2, n - 1)]
-        for j in range(m):
-            sums = _advance((square[j], level[j], trend[j], state[j]), first, one[j], lifts[j])
-            sums = _advance(sums, second, two[j], lifts[j])
-            square[j], level[j], trend[j], state[j] = _advance(sums, third, three[j], lifts[j])
-    for j in range(m):
-        square[j] = 0.5 * (level[j] ** 2 + trend[j] ** 2 - square[j])
+    for j in range(0, columns.shape[1], 4):
+        one = two = three = four = (0.0, 0.0, 0.0, 0.0)
+        lifts = out[j:]
+        for t in range(len(columns)):
+            decay, ignored, scale = (
+                smoother[drift.DECAY, t],
+                1.0 - smoother[drift.GAIN, t],
+                smoother[drift.SCALE, t],
+            )
+            terms = (
+                residual[t],
+                floors[t],
+                decay,
+                ignored,
+                scale,
+                smoother[LEVEL_WEIGHT, t],
+                smoother[TREND_WEIGHT, t],
+            )
+            row = columns[t][j:]
+            one, two = _advance(one, terms, row[0], lifts[0]), _advance(two, terms, row[1], lifts[1])
+            three, four = _advance(three, terms, row[2], lifts[2]), _advance(four, terms, row[3], lifts[3])
+        lifts[0], lifts[1], lifts[2], lifts[3] = _score(one), _score(two), _score(three), _score(four)

@@ -93,15 +93,9 @@ def log1p_wide(x: float) -> float:
 
 
 @compiled(inline=True)
-def stirling_rest(x: float) -> float:
-    """``log(Gamma(x) (e / x)^x / sqrt(2 pi))`` for positive x, within 1e-7: the part that does not grow."""
-    shift = where(4.0 - x, 4.0, 0.0)
-    z, ends = x + shift, x * (x + 3.0)
-    w = 1.0 / z
-    w2 = w * w
-    steps = ends * (ends + 2.0) * w2 * w
-    series = w * (1 / 12 - w2 * (1 / 360 - w2 * (1 / 1260)))
-    return series - 0.5 * log(where(shift, steps * steps * w, z)) - where(shift, x * log(x * w) + shift, 0.0)
+def stirling_error(w: float) -> float:
+    """What Stirling's formula leaves out of ``log(Gamma(1 / w))``, for w up to 1: a fit within 1e-7."""
+    return w * (1 / 12 + w * w * (-2.8053986e-3 + w * (1.4440593e-4 + w * (6.1758054e-4 - w * 2.2850373e-4))))
 
 
 @compiled(inline=True)

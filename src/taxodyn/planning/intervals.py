@@ -6,6 +6,7 @@ import numpy as np
 
 from taxodyn.numerics import drift, line, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
+from taxodyn.numerics.lanes import WIDTH, view
 from taxodyn.planning.information import (
     DRIFT_SD,
     DRIFT_TIME,
@@ -49,7 +50,8 @@ def interval_ends(particles: Particles, probes: Probes, timing: Floats, times: F
     """The 2.5% and 97.5% points of hit, lasting change and relaxation time, as ``[probe, 3, slot, 2]``."""
     count = particles.shapes.shape[2]
     out = np.empty((len(probes.signature), LAG, len(timing), 2))
-    curves, scores = np.zeros((len(times), count)), np.zeros((5, count))
+    room = count + -count % (4 * WIDTH)
+    curves, scores = np.zeros((len(times), room)), np.zeros(room)
     gaps, smoother = (
         np.diff(times, prepend=times[:1]),
         np.zeros((line.ROWS, max(len(times), line.LEAST_CELLS))),
@@ -72,7 +74,7 @@ def _fill_curves(shapes: Floats, rates: Floats, timing: Floats, times: Floats, o
         )
         for t in range(len(times)):
             time, curve = times[t], out[t]
-            for j in range(len(curve) if time >= start else 0):
+            for j in range(len(lag) if time >= start else 0):
                 transient, settled = event_weights(time, start, end, clock, cutoff, lag[j], rate[j])
                 curve[j] += during[j] * transient + lasting[j] * settled
 
@@ -113,18 +115,20 @@ def _fill_ends(
     curves: Floats,
     gaps: Floats,
     smoother: Floats,
-    scores: Floats,
+    weights: Floats,
     out: Floats,
 ) -> None:
-    weights = scores[0]
     for probe in range(len(out)):
         traits, data = probes.traits[probe], probes.data[probe]
         if len(gaps):
             vector.assign(smoother[drift.NOISE][: len(gaps)], data[NOISE])
             drift.prepare(smoother, gaps, 0.0, traits[DRIFT_SD], traits[DRIFT_TIME])
             line.prepare(smoother, len(gaps), _LEVEL_SD, traits[TREND_SD])
-        line.marginal_scores(smoother, data[VALUE], data[FLOOR], curves, scores)
-        tail = _TAIL * _weigh(weights, particles.weights, probes.signature[probe])
+        weights[:] = 0.0
+        line.marginal_scores(smoother, data[VALUE], data[FLOOR], view(curves), view(weights))
+        tail = _TAIL * _weigh(
+            weights[: particles.shapes.shape[2]], particles.weights, probes.signature[probe]
+        )
         for kind in range(LAG):
             for slot in range(out.shape[2]):
                 values, order = particles.shapes[kind, slot], particles.order[kind, slot]

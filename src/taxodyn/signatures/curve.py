@@ -16,17 +16,31 @@ from taxodyn.numerics.lanes import where
 START, END, CLOCK, CUTOFF = range(4)
 
 
+# Times are subtracted from each other first, since a lag may be in single precision.
+@compiled(inline=True, internal=True)
+def log_remainder(time: float, clock: float, lag: float, rate: float) -> float:
+    """The log of the share of a transient that is left; ``rate`` is 1 / relaxation time."""
+    return max(min(lag - (time - clock), 0.0) * rate, vector.NEGLIGIBLE)
+
+
+@compiled(inline=True, internal=True)
+def split_weights(
+    time: float, start: float, end: float, cutoff: float, lag: float, remainder: float
+) -> tuple[float, float]:
+    """`event_weights`, given that share."""
+    begun = where(lag - (time - start), 0.0, 1.0)
+    transient = begun * remainder
+    if time >= cutoff:
+        transient = where((time - end) - lag, 0.0, transient)
+    return transient, begun - transient
+
+
 @compiled(inline=True)
 def event_weights(
     time: float, start: float, end: float, clock: float, cutoff: float, lag: float, rate: float
 ) -> tuple[float, float]:
-    """The weights of ``during`` and of ``lasting`` at one time; ``rate`` is 1 / relaxation time."""
-    # Times are subtracted from each other first, since the lag may be in single precision.
-    begun = where(lag - (time - start), 0.0, 1.0)
-    transient = begun * vector.exp(max(min(lag - (time - clock), 0.0) * rate, vector.NEGLIGIBLE))
-    if time >= cutoff:
-        transient = where((time - end) - lag, 0.0, transient)
-    return transient, begun - transient
+    """The weights of ``during`` and of ``lasting`` at one time."""
+    return split_weights(time, start, end, cutoff, lag, vector.exp(log_remainder(time, clock, lag, rate)))
 
 
 @compiled

@@ -5,8 +5,9 @@
 
 from taxodyn.numerics import deviance, drift, line, surrogate, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import LaneArray, Lanes, view
+from taxodyn.numerics.lanes import LaneArray, Lanes, view, where
 from taxodyn.signatures.state import (
+    CENTRE,
     COUNT,
     DISPERSION,
     DISPERSION_CENTRE,
@@ -41,42 +42,51 @@ LEAST_LOG_DISPERSION = -14.0
 
 
 @compiled(internal=True)
+def load(first: Ints, blocks: Blocks, chain: Chain, block: int, out: LaneArray) -> None:
+    """Fill the rows of a block that no trait changes."""
+    lo, hi = first[blocks.subject[block]], first[blocks.subject[block] + 1]
+    counts, stand_in = view(blocks.counts)[block], view(chain.surrogates)[block]
+    for t in range(hi - lo):
+        out[CENTRE, t] = view(blocks.known)[block, LEVEL_CENTRE] + (
+            blocks.samples[OFFSET, lo + t] + chain.load_errors[lo + t]
+        )
+        out[LOG_RATIO, t] = out[CENTRE, t] - deviance.log_best(counts[t])
+        out[COUNT, t], out[line.POSITION, t] = counts[t], blocks.samples[POSITION, lo + t]
+        out[FLOOR, t], out[SHARE, t] = stand_in[STAND_IN_FLOOR, t], stand_in[STAND_IN_SHARE, t]
+
+
+@compiled(internal=True)
 def prepare(
     first: Ints, blocks: Blocks, chain: Chain, block: int, laws: Floats, traits: LaneArray, out: LaneArray
 ) -> Lanes:
-    """Prepare a block under these laws and standard traits, but for its WHITE row; return its normalisers."""
+    """Prepare a loaded block under these laws and standard traits, but for WHITE; return its normalisers."""
     lo, hi = first[blocks.subject[block]], first[blocks.subject[block] + 1]
-    known, counts = view(blocks.known)[block], view(blocks.counts)[block]
-    stand_in = view(chain.surrogates)[block]
+    known, stand_in, counts = view(blocks.known)[block], view(chain.surrogates)[block], out[COUNT][: hi - lo]
     log_calm = known[DISPERSION_CENTRE] + laws[DISPERSION] + laws[TRAITS + DISPERSION] * traits[DISPERSION]
     log_stirred = laws[EVENT_DISPERSION] + (log_calm if blocks.event_is_factor else known[DISPERSION_CENTRE])
     calm = vector.exp(max(log_calm, LEAST_LOG_DISPERSION))
     stirred = vector.exp(max(log_stirred, LEAST_LOG_DISPERSION))
     calm_size, stirred_size = 1.0 / calm, 1.0 / stirred
     calm_terms, stirred_terms = deviance.size_terms(calm_size), deviance.size_terms(stirred_size)
-    in_event, offset = blocks.samples[IN_EVENT][lo:hi], blocks.samples[OFFSET][lo:]
-    errors, normaliser = chain.load_errors[lo:], 0.0
-    for t in range(len(in_event)):
-        centre = known[LEVEL_CENTRE] + (offset[t] + errors[t])
-        dispersion, size = (stirred, stirred_size) if in_event[t] > 0.0 else (calm, calm_size)
+    in_event, normaliser = blocks.samples[IN_EVENT][lo:hi], 0.0
+    for t in range(len(counts)):
+        size, terms = (stirred_size, stirred_terms) if in_event[t] > 0.0 else (calm_size, calm_terms)
+        out[SIZE, t], out[RARER, t] = size, deviance.rarer_share(counts[t], size)
+        normaliser += where(counts[t], terms[0], terms[1])
+    normaliser += deviance.count_terms(counts, out[SIZE], out[TARGET])
+    for t in range(len(counts)):
+        dispersion = stirred if in_event[t] > 0.0 else calm
         counting, limit = stand_in[surrogate.BASE_NOISE, t], stand_in[STAND_IN_LIMIT, t]
         # With less noise than the stand-in was learned under, the path must pass nearer to the count.
         learned = min((counting + dispersion) / (counting + stand_in[STAND_IN_DISPERSION, t]), 1.0)
         slope = 1.0 + learned * (stand_in[surrogate.NOISE_PER_DISPERSION, t] - 1.0)
         out[drift.NOISE, t] = counting + slope * dispersion
-        out[TARGET, t] = limit + learned * (stand_in[surrogate.WORKING, t] - limit) - centre
-        out[line.POSITION, t] = blocks.samples[POSITION, lo + t]
-        out[LOG_RATIO, t] = centre - deviance.log_best(counts[t])
-        out[COUNT, t], out[SIZE, t], out[RARER, t] = counts[t], size, deviance.rarer_share(counts[t], size)
-        out[FLOOR, t], out[SHARE, t] = stand_in[STAND_IN_FLOOR, t], stand_in[STAND_IN_SHARE, t]
-    for t in range(len(in_event)):
-        terms = stirred_terms if in_event[t] > 0.0 else calm_terms
-        normaliser += deviance.normaliser(counts[t], out[SIZE, t], terms)
+        out[TARGET, t] = limit + learned * (stand_in[surrogate.WORKING, t] - limit) - out[CENTRE, t]
     drift_sd = vector.exp(laws[DRIFT_SD] + laws[TRAITS + DRIFT_SD] * traits[DRIFT_SD])
     drift_sd = min(drift_sd, known[WIDEST_DRIFT]) * (1.0 if blocks.drifts else 0.0)
     drift_time = vector.exp(laws[DRIFT_TIME] + laws[TRAITS + DRIFT_TIME] * traits[DRIFT_TIME])
     drift.prepare(out, blocks.samples[GAP][lo:hi], 0.0, drift_sd, drift_time)
-    line.prepare(out, hi - lo, blocks.level_sd, abs(laws[TREND]) * drift_sd)
+    line.prepare(out, hi - lo, blocks.level_sd, laws[TREND] * drift_sd)
     return normaliser
 
 
@@ -108,13 +118,17 @@ def has_paths(blocks: Blocks) -> bool:
 
 
 @compiled(internal=True)
-def kernels(series: LaneArray, shift: LaneArray) -> Lanes:
+def kernels(series: LaneArray, shift: LaneArray, scratch: LaneArray) -> Lanes:
     """The counts' part of the weight, where curve and path come to ``shift``."""
-    counts, sizes, rarer, log_ratios = series[COUNT], series[SIZE], series[RARER], series[LOG_RATIO]
-    total = 0.0
-    for t in range(len(shift)):
-        total += deviance.kernel(counts[t], sizes[t], rarer[t], log_ratios[t] + shift[t])
-    return total
+    return deviance.kernel_sum(
+        (series[COUNT], series[SIZE], series[RARER], series[LOG_RATIO]), shift, scratch
+    )
+
+
+@compiled(internal=True)
+def fill_slopes(series: LaneArray, shift: LaneArray, out: LaneArray) -> None:
+    """The derivatives of `kernels`."""
+    deviance.fill_scores((series[COUNT], series[SIZE], series[RARER], series[LOG_RATIO]), shift, out)
 
 
 @compiled(internal=True)
@@ -126,4 +140,4 @@ def weigh(series: LaneArray, innovations: LaneArray, n: int, paths: bool, lines:
     weight = follow(series, innovations, n, lines)[0] if paths else 0.0
     for t in range(n):
         lines[2, t] = lines[0, t] + lines[2, t] if paths else lines[0, t]
-    return weight + kernels(series, lines[2][:n])
+    return weight + kernels(series, lines[2][:n], lines[3])

@@ -236,5 +236,5 @@ def _laws(settings: Settings) -> np.ndarray:
     most = np.full(len(laws), np.inf)
     if settings.largest_drift_sd and laws[DRIFT_SD, 1] > 0:
         most[DRIFT_SD] = math.log(settings.largest_drift_sd)
-    least[TREND], most[TREND] = -largest_trend, largest_trend
+    least[TREND], most[TREND] = 0.0, largest_trend
     return np.column_stack([laws, least, most])

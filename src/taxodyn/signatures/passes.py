@@ -6,7 +6,7 @@ make their proposals together, so that one pass serves them all.
 
 import numpy as np
 
-from taxodyn.numerics import deviance, drift, line, random, vector
+from taxodyn.numerics import drift, line, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import SINGLE, Singles, view
 from taxodyn.numerics.random import Words
@@ -14,11 +14,7 @@ from taxodyn.signatures import evidence, likelihood
 from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_basis, fill_curve, lanes_of, take_rows
 from taxodyn.signatures.state import (
-    COUNT,
-    LOG_RATIO,
     NOWHERE,
-    RARER,
-    SIZE,
     WHITE,
     Blocks,
     Chain,
@@ -126,10 +122,9 @@ def _gather(
         n = fill_basis(clock, scratch.signature, subject, basis, scratch.onsets)
         if len(centres):
             weigh_blocks(scratch, clock, blocks, chain, centres, rows, weights, block, block + 1)
+            likelihood.fill_slopes(series, lines[2][:n], lines[3])
             for t in range(n):
-                log_ratio = series[LOG_RATIO, t] + lines[2, t]
-                slope = deviance.score(series[COUNT, t], series[SIZE, t], series[RARER, t], log_ratio)
-                lines[2, t] += series[drift.NOISE, t] * slope
+                lines[2, t] += series[drift.NOISE, t] * lines[3, t]
             line.whiten(series, lines[2], white[len(basis)], 0, n)
         else:
             vector.assign(white[len(basis)][: n + 2], series[WHITE])
@@ -197,6 +192,7 @@ def _settle(
     for block in range(lo, hi):
         series, innovations = view(chain.prepared)[block], view(chain.innovations)[block]
         traits = view(chain.traits)[block]
+        likelihood.load(clock.first, blocks, chain, block, series)
         normalisers[block] = likelihood.prepare(clock.first, blocks, chain, block, chain.laws, traits, series)
         take_rows(signatures, labels[lanes_of(block)], scratch.signature)
         n = fill_curve(clock, scratch.signature, blocks.subject[block], lines)

@@ -114,7 +114,7 @@ def draw_of(sweep: Sweep, data: Data) -> dict[str, Any]:
         "signature": labels.astype(np.int32),
         "level": data.centres[:, 0] + levels + rows[:, BASELINE * slots :].sum(axis=1),
         "trend": trends,
-        "trend_ratio": abs(laws[TREND]),
+        "trend_ratio": laws[TREND],
         "concentration": chain.scalars[CONCENTRATION],
         "load_error_sd": chain.scalars[LOAD_ERROR_SD],
         "event_dispersion": np.exp(laws[EVENT_DISPERSION]),

@@ -17,7 +17,7 @@ from taxodyn.signatures.moves.births import update_singletons
 from taxodyn.signatures.moves.depths import update_deep_signatures
 from taxodyn.signatures.moves.loads import update_load_errors
 from taxodyn.signatures.moves.newton import update_large_signatures
-from taxodyn.signatures.moves.paths import has_own_parts, update_series
+from taxodyn.signatures.moves.paths import update_series
 from taxodyn.signatures.moves.relaxation_spread import update_relaxation_spread
 from taxodyn.signatures.moves.signatures import update_signatures
 from taxodyn.signatures.moves.splits import split_and_merge
@@ -35,14 +35,12 @@ _LARGE_SIGNATURE = 100
 
 def make_moves(sweep: Sweep) -> None:
     """One sweep. Each move leaves the posterior invariant on its own."""
-    mixture, even = sweep.mixture, sweep.key[2] % 2 == 0
+    mixture = sweep.mixture
     # In a small study the signatures settle quickly, and the split of noise from drift is what is slow.
     for _ in range(min(1 + _SMALL_STUDY_CELLS // sweep.blocks.counts.size, 3)):
         update_series(sweep)
         update_laws_given_traits(sweep)
-        # With no paths or traits to hold them back, the laws need few steps.
-        if even or has_own_parts(sweep):
-            update_laws_carrying_traits(sweep)
+        update_laws_carrying_traits(sweep)
     update_load_errors(sweep)
     scores = score_signatures(sweep)
     update_assignments(sweep, scores)
@@ -52,7 +50,7 @@ def make_moves(sweep: Sweep) -> None:
         split_and_merge(sweep, own)
     update_signatures(sweep, own)
     # That move keeps the labels, so they may decide how often it is made.
-    if even and (sweep.key[2] % 4 == 0 or sizes_of(mixture).max() > _LARGE_SIGNATURE):
+    if sweep.key[2] % (2 if sizes_of(mixture).max() > _LARGE_SIGNATURE else 4) == 0:
         update_large_signatures(sweep)
     update_deep_signatures(sweep)
     update_relaxation_spread(sweep)

@@ -26,7 +26,7 @@ class Scratch(NamedTuple):
     signature: Singles  # [entry x lane]
     form: Floats  # [entry]
     lines: Singles  # [7, cell x lane]
-    column: Singles  # [cell, 1]
+    column: Singles  # [cell, 4]
     spare: Singles  # a prepared block
     basis: Singles  # [coefficient, cell x lane]: the curve's columns
     white: Singles  # those, whitened; then a whitened target
@@ -46,7 +46,7 @@ def new_scratch(width: int, entries: int) -> Scratch:
         singles(entries * WIDTH),
         np.empty(entries),
         singles(7, width),
-        np.empty((width, 1), SINGLE),
+        np.empty((width, 4), SINGLE),
         singles(SERIES_ROWS, width),
         singles(size, width),
         singles(size + 1, width),

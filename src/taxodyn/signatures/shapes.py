@@ -8,7 +8,7 @@ import numpy as np
 from taxodyn.numerics import vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import LaneArray, Singles, view, where
-from taxodyn.signatures.curve import event_weights
+from taxodyn.signatures.curve import log_remainder, split_weights
 from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.state import BASELINE, DURING, LAG, LASTING, NOWHERE, WIDTH, Clock, Mixture
 
@@ -57,11 +57,15 @@ def _fill_slot(
     relaxation_time, lag = slot_times(clock, signature, slot)
     when, rate, onset = clock.timing[subject, slot], 1.0 / relaxation_time, 0
     start, end, origin, cutoff = when[0], when[1], when[2], when[3]
-    for t in range(len(times)):
-        if times[t] < start:
-            onset = t + 1
-        else:
-            during[t], lasting[t] = event_weights(times[t], start, end, origin, cutoff, lag, rate)
+    while onset < len(times) and times[onset] < start:
+        onset += 1
+    # `event_weights`, in three short loops, which a processor overlaps better than one long one.
+    for t in range(np.uint64(onset), np.uint64(len(times))):
+        during[t] = log_remainder(times[t], origin, lag, rate)
+    for t in range(np.uint64(onset), np.uint64(len(times))):
+        during[t] = vector.exp(during[t])
+    for t in range(np.uint64(onset), np.uint64(len(times))):
+        during[t], lasting[t] = split_weights(times[t], start, end, cutoff, lag, during[t])
     return onset
 
 
@@ -99,13 +103,15 @@ def fill_basis(clock: Clock, side_by_side: Singles, subject: int, basis: LaneArr
 
 @compiled
 def fill_curves(scratch: Scratch, clock: Clock, signatures: Floats, rows: Ints, curves: Singles) -> None:
-    """Fill ``curves[sample, row]``, which has room for whole lanes."""
-    lines, table = view(scratch.lines), view(curves)
-    for group in range(table.shape[1]):
-        take_rows(signatures, rows[lanes_of(group)], scratch.signature)
+    """Fill ``curves[sample, row]``."""
+    for lo in range(0, len(rows), WIDTH):
+        own = rows[lo : lo + WIDTH]
+        take_rows(signatures, own, scratch.signature)
         for subject in range(len(clock.timing)):
-            for t in range(fill_curve(clock, scratch.signature, subject, lines)):
-                table[clock.first[subject] + t, group] = lines[0, t]
+            for t in range(fill_curve(clock, scratch.signature, subject, view(scratch.lines))):
+                vector.assign(
+                    curves[clock.first[subject] + t][lo : lo + len(own)], scratch.lines[0][t * WIDTH :]
+                )
 
 
 @compiled

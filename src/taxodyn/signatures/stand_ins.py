@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from taxodyn.numerics import deviance, surrogate, vector
+from taxodyn.numerics import surrogate, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import Singles, view
 from taxodyn.signatures import likelihood, passes
 from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_curve, lanes_of, take_rows
 from taxodyn.signatures.state import (
+    CENTRE,
     COUNT,
-    LOG_RATIO,
     SIZE,
     STAND_IN_DISPERSION,
     STAND_IN_FLOOR,
@@ -84,7 +84,7 @@ def _observe(
         level = likelihood.follow(series, view(chain.innovations)[block], n, lines)[1]
         for t in range(n):
             log_size = vector.log(series[SIZE, t])
-            without_curve = lines[2, t] + series[LOG_RATIO, t] + deviance.log_best(series[COUNT, t])
+            without_curve = lines[2, t] + series[CENTRE, t]
             averages[_WITHOUT_CURVE, t] += weight * (without_curve - averages[_WITHOUT_CURVE, t])
             averages[_LOG_SIZE, t] += weight * (log_size - averages[_LOG_SIZE, t])
             averages[_DRIFT, t] += weight * (lines[2, t] - level - averages[_DRIFT, t])

@@ -28,15 +28,18 @@ CHANCE, MEAN, SD, SD_IF_OFF = range(4)
 # everything but curve and path; WHITE is that, whitened. A count of zero cannot tell how far
 # below FLOOR the curve is, so where it can the stand-in reads a lower curve as lying at the floor. The level
 # makes up for a curve's mean, with the weights SHARE, so floors are measured from that mean.
-# RARER and LOG_RATIO are as in `taxodyn.numerics.deviance`. Traits change no row after WHITE.
-SIZE, RARER, TARGET, WHITE, LOG_RATIO, COUNT, FLOOR, SHARE, SERIES_ROWS = range(line.ROWS, line.ROWS + 9)
+# RARER and LOG_RATIO are as in `taxodyn.numerics.deviance`, and CENTRE is the known part of the log mean.
+# Traits change no row after WHITE.
+SIZE, RARER, TARGET, WHITE, LOG_RATIO, CENTRE, COUNT, FLOOR, SHARE, SERIES_ROWS = range(
+    line.ROWS, line.ROWS + 10
+)
 # After the rows of `taxodyn.numerics.surrogate`, a series' stand-in holds those floors and shares, the log
 # counts that it tends to as the noise vanishes, and the dispersion at which it was learned.
 STAND_IN_FLOOR, STAND_IN_SHARE, STAND_IN_LIMIT, STAND_IN_DISPERSION, STAND_IN_ROWS = range(
     surrogate.ROWS, surrogate.ROWS + 5
 )
 # A series' traits, all logs. `Chain.laws` holds their means, their spreads, the event's term,
-# and a number whose size is the standard deviation of a series' trend over that of its drift.
+# and the standard deviation of a series' trend over that of its drift.
 DISPERSION, DRIFT_SD, DRIFT_TIME, TRAITS = range(4)
 EVENT_DISPERSION, TREND = range(2 * TRAITS, 2 * TRAITS + 2)
 # Rows of `Data.samples`.

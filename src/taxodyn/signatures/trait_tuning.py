@@ -42,7 +42,7 @@ def tune_laws(sweep: Sweep, climb: bool) -> None:
             continue
         # The slopes in a trend's size vanish at zero, so they would mislead. Its step is tuned all the same.
         if TREND in group:
-            root[TREND, TREND] = 0.5 * prior[TREND, 1]
+            root[TREND, TREND] = 0.3 * prior[TREND, 1]
             continue
         nudged = laws + _NUDGE * np.eye(len(laws))[free]
         slopes = np.array([carried(sweep, own)[1] for own in nudged]) / _NUDGE

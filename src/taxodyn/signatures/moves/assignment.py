@@ -1,5 +1,7 @@
 """Which of the existing signatures each series belongs to."""
 
+from functools import partial
+
 import numpy as np
 
 from taxodyn.numerics import drift, lanes, line, random, vector
@@ -30,24 +32,15 @@ _ROUNDS = 4
 
 
 def score_signatures(sweep: Sweep) -> Singles:
-    """The stand-ins' log likelihoods as ``[block, signature x lane]``, relative to a flat curve."""
+    """The stand-ins' log likelihoods as ``[block, signature x lane]``, relative to a flat curve.
+
+    A few columns to spare may follow the signatures'.
+    """
     count, blocks = int(sweep.mixture.occupied[0]), len(sweep.blocks.subject)
-    curves = np.empty((len(sweep.clock.times), -(-count // WIDTH) * WIDTH), SINGLE)
-    sweep.call(fill_curves, sweep.clock, sweep.mixture.signatures, np.arange(count), curves)
-    scores, shared = singles(blocks, count * WIDTH), (sweep.clock.first, sweep.blocks.subject)
-
-    def task(lo: int, hi: int) -> None:
-        _score(
-            *shared,
-            sweep.chain.prepared,
-            curves,
-            singles(5, curves.shape[1] * WIDTH),
-            scores,
-            lo,
-            hi,
-        )
-
-    sweep.spread(task, blocks)
+    curves = np.zeros((len(sweep.clock.times), count + -count % 4), SINGLE)
+    sweep.call(fill_curves, sweep.clock, sweep.mixture.signatures[:count], np.arange(count), curves)
+    scores, shared = singles(blocks, curves.shape[1] * WIDTH), (sweep.clock.first, sweep.blocks.subject)
+    sweep.spread(partial(_score, *shared, sweep.chain.prepared, curves, scores), blocks)
     return scores
 
 
@@ -59,7 +52,11 @@ def update_assignments(sweep: Sweep, scores: Singles) -> None:
     mixture, before = sweep.mixture, sweep.mixture.labels.copy()
     if mixture.occupied[0] > 1:
         shared = sweep.clock, sweep.blocks, sweep.chain, mixture.signatures, mixture.labels
-        space = singles(scores.shape[1]), np.empty_like(mixture.labels), np.empty(len(mixture.labels), SINGLE)
+        space = (
+            singles(mixture.occupied[0] * WIDTH),
+            np.empty_like(mixture.labels),
+            np.empty(len(mixture.labels), SINGLE),
+        )
         sweep.call(_assign, sweep.stream(), *shared, sizes_of(mixture).astype(float), scores, *space)
     if sweep.adaptation:
         restlessness = sweep.tuning.restlessness
@@ -67,48 +64,31 @@ def update_assignments(sweep: Sweep, scores: Singles) -> None:
 
 
 @compiled(internal=True)
-def score_curves(series: LaneArray, curves: Singles, sums: LaneArray) -> None:
-    """Put a block's scores for ``curves[cell, column]`` in ``sums[0]``; four more rows are scratch."""
-    n, scores, means = len(curves), sums[0][: curves.shape[1]], sums[4][: curves.shape[1]]
-    if line.has_path(series):
-        for t in range(n):
-            share, row = series[SHARE, t], curves[t]
-            for k in range(len(means)):
-                means[k] = share * row[k] + (means[k] if t else 0.0)
-        line.marginal_scores(series, series[TARGET], series[FLOOR], curves, sums)
-    else:
-        for t in range(n):
-            target, floor, weight, row = (
-                series[TARGET, t],
-                series[FLOOR, t],
-                0.5 * series[drift.PRECISION, t],
-                curves[t],
-            )
-            for k in range(len(scores)):
-                scores[k] = (scores[k] if t else 0.0) - weight * (target - max(row[k], floor)) ** 2
-    flat = 0.5 * (
-        series[WHITE, n] ** 2 + series[WHITE, n + 1] ** 2 - vector.dot(series[WHITE][:n], series[WHITE])
-    )
+def score_curves(series: LaneArray, curves: Singles, scores: LaneArray) -> None:
+    """Fill a block's scores for ``curves[cell, column]``, whose columns come in fours."""
+    n, paths = len(curves), line.has_path(series)
+    for k in range(len(scores)):
+        scores[k] = 0.0
+    for t in range(n):
+        row, share, target, floor = curves[t], series[SHARE, t], series[TARGET, t], series[FLOOR, t]
+        weight = 0.5 * series[drift.PRECISION, t]
+        for k in range(len(scores)):
+            scores[k] += share * row[k] if paths else -weight * (target - max(row[k], floor)) ** 2
+    if paths:
+        line.marginal_scores(series, series[TARGET], series[FLOOR], curves, scores)
+    white = series[WHITE]
+    flat = 0.5 * (white[n] ** 2 + white[n + 1] ** 2 - vector.dot(white[:n], white))
     for k in range(len(scores)):
         scores[k] -= flat
 
 
 @compiled
 def _score(
-    first: Ints,
-    subject: Ints,
-    prepared: Singles,
-    curves: Singles,
-    sums: Singles,
-    scores: Singles,
-    lo: int,
-    hi: int,
+    first: Ints, subject: Ints, prepared: Singles, curves: Singles, scores: Singles, lo: int, hi: int
 ) -> None:
     for block in range(lo, hi):
-        score_curves(
-            view(prepared)[block], curves[first[subject[block]] : first[subject[block] + 1]], view(sums)
-        )
-        vector.assign(scores[block], sums[0])
+        own = curves[first[subject[block]] : first[subject[block] + 1]]
+        score_curves(view(prepared)[block], own, view(scores)[block])
 
 
 @compiled(inline=True, internal=True)

@@ -68,8 +68,8 @@ def _score_newborn(
         view(scratch.signature)[entry] = signature[entry]
     n = fill_curve(clock, scratch.signature, subject, view(scratch.lines))
     for t in range(n):
-        scratch.column[t, 0] = scratch.lines[0, t * WIDTH]
-    score_curves(view(series), scratch.column[:n], view(scratch.small))
+        scratch.column[t, :] = scratch.lines[0, t * WIDTH]
+    score_curves(view(series), scratch.column[:n], view(scratch.small)[0][:4])
     return scratch.small[0, lane]
 
 
@@ -97,7 +97,7 @@ def _update(
         scratch.posteriors[0],
     )
     row, chances = space[0], space[1]
-    scored, log_concentration = scores.shape[1] // WIDTH, math.log(chain.scalars[CONCENTRATION])
+    scored, log_concentration = mixture.occupied[0], math.log(chain.scalars[CONCENTRATION])
     for place in range(len(labels)):
         if labels[place] == NOWHERE:
             continue
@@ -109,9 +109,12 @@ def _update(
         threshold = math.log(random.uniform(stream))
         # Other signatures only add to the total, so most births fail against the series' own alone,
         # and most of the rest without scoring those born in this pass.
-        if not alone and old < scored:
-            if apart - scores[block, old * WIDTH + lane] - math.log(sizes[old] - 1.0) < threshold:
-                continue
+        if (
+            not alone
+            and old < scored
+            and apart - scores[block, old * WIDTH + lane] < threshold + math.log(sizes[old] - 1.0)
+        ):
+            continue
         for k in range(scored):
             row[k] = scores[block, k * WIDTH + lane]
         sizes[old] -= 1.0

@@ -2,13 +2,13 @@
 
 import math
 
-from taxodyn.numerics import deviance, drift, lanes, line, vector
+from taxodyn.numerics import drift, lanes, line, vector
 from taxodyn.numerics.jit import compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, where
 from taxodyn.numerics.random import Words
 from taxodyn.numerics.rotation import turn
 from taxodyn.signatures import likelihood
-from taxodyn.signatures.state import COUNT, LOG_RATIO, RARER, SIZE, WIDTH
+from taxodyn.signatures.state import WIDTH
 
 _ANGLE = 1.3
 _MOST_STEPS = 6
@@ -30,7 +30,7 @@ def refresh_innovations(
     Hamiltonian steps that follow the Gaussian stand-in exactly, by rotation, and are kicked by the
     slope of true over stand-in likelihood. The arguments are as for `likelihood.weigh`.
     """
-    residual, path = lines[1], lines[2]
+    residual, path, shift = lines[1], lines[2], lines[3][:n]
     trial, momentum, force = lines[4][: n + 2], lines[5][: n + 2], lines[6]
     for t in range(n + 2):
         trial[t], momentum[t] = innovations[t], lanes.normal(stream, step)
@@ -40,15 +40,14 @@ def refresh_innovations(
     for leap in range(steps + 1):
         reached = likelihood.follow(series, trial, n, lines)[0]
         for t in range(n):
-            force[t] = (path[t] - residual[t]) * series[drift.PRECISION, t]
-            path[t] += lines[0, t]
-            force[t] += deviance.score(
-                series[COUNT, t], series[SIZE, t], series[RARER, t], series[LOG_RATIO, t] + path[t]
-            )
+            shift[t] = lines[0, t] + path[t]
+        likelihood.fill_slopes(series, shift, force)
+        for t in range(n):
+            force[t] += (path[t] - residual[t]) * series[drift.PRECISION, t]
         line.pull_back(series, force, n)
         push, onward = kick * (1.0 if 0 < leap < steps else 0.5), kick * (1.0 if leap < steps else 0.0)
         turn(force, momentum, trial, push, onward)
-    reached += likelihood.kernels(series, path[:n])
+    reached += likelihood.kernels(series, shift, force)
     change = reached - 0.5 * (vector.dot(momentum, momentum) + vector.dot(trial, trial)) - before
     accepted = lanes.verdict(stream, change)
     lanes.keep(accepted, innovations[: n + 2], trial)

@@ -4,20 +4,18 @@ import math
 
 import numpy as np
 
-from taxodyn.numerics import deviance, lanes, random, vector
+from taxodyn.numerics import lanes, random, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import SINGLE, Singles, view, where
 from taxodyn.numerics.random import Words
-from taxodyn.signatures import passes
+from taxodyn.signatures import likelihood, passes
 from taxodyn.signatures.scales import draw_scale
 from taxodyn.signatures.scratch import Scratch
 from taxodyn.signatures.shapes import fill_curve, lanes_of, take_rows
 from taxodyn.signatures.state import (
     COUNT,
     LOAD_ERROR_SD,
-    LOG_RATIO,
     NOWHERE,
-    RARER,
     SIZE,
     Blocks,
     Chain,
@@ -68,10 +66,11 @@ def _update(
         series, lo = view(chain.prepared)[block], clock.first[blocks.subject[block]]
         take_rows(signatures, labels[lanes_of(block)], scratch.signature)
         for t in range(fill_curve(clock, scratch.signature, blocks.subject[block], lines)):
-            count, size, rarer = series[COUNT, t], series[SIZE, t], series[RARER, t]
-            log_ratio = series[LOG_RATIO, t] + lines[0, t] + view(paths)[block, t]
-            gain = deviance.kernel(count, size, rarer, log_ratio + steps[lo + t])
-            gain -= deviance.kernel(count, size, rarer, log_ratio)
+            cell, shift = series[:, t : t + 1], lines[1][:1]
+            shift[0] = lines[0, t] + view(paths)[block, t]
+            gain = -likelihood.kernels(cell, shift, lines[2])
+            shift[0] += steps[lo + t]
+            gain += likelihood.kernels(cell, shift, lines[2])
             gains[lo + t] += lanes.across(where(view(filled)[block], gain, 0.0))
     for sample in range(len(errors)):
         if random.accepts(stream, gains[sample]):

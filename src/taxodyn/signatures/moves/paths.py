@@ -27,14 +27,9 @@ from taxodyn.signatures.sweep import Sweep
 _TRAIT_STEPS, _PATH_SHARE = 2, 0.5
 
 
-def has_own_parts(sweep: Sweep) -> bool:
-    """Whether series have anything of their own to sample: a level, a drift or a dispersion."""
-    return bool(likelihood.has_paths(sweep.blocks) or sweep.chain.laws[TRAITS : 2 * TRAITS].any())
-
-
 def update_series(sweep: Sweep) -> None:
     """Leave each series' (traits, innovations) given its signature and the traits' laws invariant."""
-    if has_own_parts(sweep):
+    if likelihood.has_paths(sweep.blocks) or sweep.chain.laws[TRAITS : 2 * TRAITS].any():
         own = sweep.mixture.signatures, sweep.mixture.labels
         sweep.for_blocks(_update, sweep.stream(), sweep.tuning, *own, sweep.adaptation)
 
@@ -155,6 +150,8 @@ def _update(
         n = fill_curve(clock, scratch.signature, blocks.subject[block], lines)
         series, innovations = view(chain.prepared)[block], view(chain.innovations)[block]
         traits, fit = view(chain.traits)[block], view(tuning.trait_fits)[block]
+
+        likelihood.load(clock.first, blocks, chain, block, spare)
 
         # The path is carried along with the traits.
         for _ in range(_TRAIT_STEPS):

@@ -80,6 +80,10 @@ def _propose(stream: Words, prior: Floats, root: Floats, step: float, laws: Floa
         noise = step * random.normal(stream)
         for a in range(len(laws)):
             laws[a] += root[a, b] * noise
+    # The trend's size steps alone, and often lies near a bound, so its step is reflected there.
+    if root[TREND, TREND] > 0.0:
+        most = prior[TREND, 3]
+        laws[TREND] = abs((laws[TREND] + most) % (2.0 * most) - most)
     return _log_prior(prior, laws) - before
 
 
@@ -108,6 +112,7 @@ def _carry(
         gain += 0.5 * (vector.dot(old, old) - vector.dot(new, new))
         take_rows(signatures, labels[lanes_of(block)], scratch.signature)
         n = fill_curve(clock, scratch.signature, blocks.subject[block], lines)
+        likelihood.load(clock.first, blocks, chain, block, spare)
         gain += likelihood.prepare(clock.first, blocks, chain, block, laws, new, spare)
         innovations = view(chain.innovations)[block]
         gain += likelihood.weigh(spare, innovations, n, likelihood.has_paths(blocks), lines)
