@@ -15,11 +15,11 @@ def evaluate(cells, out):
     for i in range(given.shape[1]):
         counts, sizes, shift = given[0][i : i + 1], given[1][i : i + 1], given[2][i : i + 1]
         found[2, i] = deviance.rarer_share(counts[0], sizes[0])
-        cell, terms = (counts, sizes, found[2][i:], given[3]), deviance.size_terms(sizes[0])
+        cell = counts, sizes, found[2][i:], given[3]
         found[0, i] = deviance.kernel_sum(cell, shift, found[3]) + deviance.count_terms(
             counts, sizes, found[3]
         )
-        found[0, i] += lanes.where(counts[0], terms[0], terms[1])
+        found[0, i] += deviance.size_terms(sizes[0], min(counts[0], 1.0), 1.0)
         deviance.fill_scores(cell, shift, found[1][i:])
 
 
@@ -38,7 +38,7 @@ def test_singles_keep_their_digits_at_any_count_and_dispersion(count, misfit):
     expected = -size * np.log1p(mean / size)
     if count:
         expected += special.gammaln(count + size) - special.gammaln(size) - count * np.log1p(size / mean)
-        expected -= count * np.log(count) - count
+        expected -= (count - 0.5) * np.log(count) - count
     rounding = 1e-5 + 1e-6 * np.abs(expected) + 1e-6 * np.minimum(best, size) * np.abs(cells[2])
     assert np.all(np.abs(found[0] - expected) < rounding)
     slope = (count - mean) * size / (mean + size)

@@ -56,6 +56,13 @@ def test_each_move_leaves_weights_and_evidence_up_to_date(settings, published, m
         step(fitted, state, number)
 
 
+def test_steps_stay_finite_where_every_length_is_accepted():
+    _, fitted, state = warmed_up(DEFAULT)
+    for number in range(2000):
+        sampler.update_laws_carrying_traits(fitted.view(state, np.array([3, 0, number], np.uint64), 0.5))
+    assert state["law_steps"].max() < 1e3
+
+
 @compiled
 def deal(scratch, members, sides, forced, each, pair, base):
     return dealing.deal(scratch, members, sides, forced, each, pair, base)

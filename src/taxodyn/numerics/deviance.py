@@ -67,11 +67,11 @@ def fill_scores(cells: Cells, shift: Floats, out: Floats) -> None:
 
 
 @compiled(internal=True)
-def size_terms(size: float) -> tuple[float, float]:
-    """A size's part in the log probability at the best mean: of a count above zero, and of a zero."""
+def size_terms(size: float, seen: float, cells: float) -> float:
+    """A size's part in the log probability at the best means of so many cells, ``seen`` of them not zero."""
     rise = vector.log1p_wide(1.0 / size)
     below = vector.stirling_error(1.0 / (size + 1.0)) - 0.5 * vector.log(size + 1.0)
-    return 1.0 - (size + 1.0) * rise - below, -size * rise
+    return seen * (1.0 - rise - below) - cells * size * rise
 
 
 @compiled(internal=True)
@@ -79,8 +79,9 @@ def count_terms(counts: Floats, sizes: Floats, scratch: Floats) -> float:
     """The rest of the log probability at the best means, up to a constant of the counts."""
     total = 0.0
     for i in range(len(counts)):
-        scratch[i] = where(counts[i], counts[i] + sizes[i], 1.0)
-        total += where(counts[i], vector.stirling_error(1.0 / scratch[i]), 0.0)
+        inverse = 1.0 / (counts[i] + sizes[i])
+        scratch[i] = where(counts[i], counts[i] * inverse, 1.0)
+        total += where(counts[i], vector.stirling_error(inverse), 0.0)
     for i in range(len(counts)):
-        total -= 0.5 * vector.log(scratch[i])
+        total += 0.5 * vector.log(scratch[i])
     return total

@@ -5,7 +5,7 @@
 
 from taxodyn.numerics import deviance, drift, line, surrogate, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
-from taxodyn.numerics.lanes import LaneArray, Lanes, view, where
+from taxodyn.numerics.lanes import LaneArray, Lanes, view
 from taxodyn.signatures.state import (
     CENTRE,
     COUNT,
@@ -67,12 +67,16 @@ def prepare(
     calm = vector.exp(max(log_calm, LEAST_LOG_DISPERSION))
     stirred = vector.exp(max(log_stirred, LEAST_LOG_DISPERSION))
     calm_size, stirred_size = 1.0 / calm, 1.0 / stirred
-    calm_terms, stirred_terms = deviance.size_terms(calm_size), deviance.size_terms(stirred_size)
-    in_event, normaliser = blocks.samples[IN_EVENT][lo:hi], 0.0
+    in_event = blocks.samples[IN_EVENT][lo:hi]
+    # Cells are counted, since adding one term again and again would round the same way each time.
+    seen = seen_stirred = 0.0
     for t in range(len(counts)):
-        size, terms = (stirred_size, stirred_terms) if in_event[t] > 0.0 else (calm_size, calm_terms)
+        size = stirred_size if in_event[t] > 0.0 else calm_size
         out[SIZE, t], out[RARER, t] = size, deviance.rarer_share(counts[t], size)
-        normaliser += where(counts[t], terms[0], terms[1])
+        seen, seen_stirred = seen + min(counts[t], 1.0), seen_stirred + min(counts[t], in_event[t])
+    stirred_cells = vector.dot(in_event, in_event)
+    normaliser = deviance.size_terms(stirred_size, seen_stirred, stirred_cells)
+    normaliser += deviance.size_terms(calm_size, seen - seen_stirred, len(counts) - stirred_cells)
     normaliser += deviance.count_terms(counts, out[SIZE], out[TARGET])
     for t in range(len(counts)):
         dispersion = stirred if in_event[t] > 0.0 else calm

@@ -17,6 +17,8 @@ from taxodyn.signatures.sweep import Sweep
 
 LAW_GROUPS = ([*range(TRAITS), EVENT_DISPERSION], [*range(TRAITS, 2 * TRAITS)], [TREND])
 _TARGET_ACCEPTANCE = 0.3
+# A reflected step may be accepted at any length, and would grow until it lost its digits.
+_LONGEST_STEP = 10.0
 # Each step visits every count, so the groups take turns. Spreads need fewer: they move well when centred.
 _TURNS = (0, 0, 0, 0, 1, 2)
 
@@ -44,9 +46,8 @@ def update_laws_carrying_traits(sweep: Sweep) -> None:
     log_ratio += gains.sum()
     if random.accepts(stream, log_ratio):
         adopt(sweep, laws, traits)
-    tuning.law_steps[group] *= math.exp(
-        sweep.adaptation * (vector.acceptance(log_ratio) - _TARGET_ACCEPTANCE)
-    )
+    growth = math.exp(sweep.adaptation * (vector.acceptance(log_ratio) - _TARGET_ACCEPTANCE))
+    tuning.law_steps[group] = min(tuning.law_steps[group] * growth, _LONGEST_STEP)
 
 
 def carried(sweep: Sweep, laws: Floats) -> tuple[Singles, Floats]:
