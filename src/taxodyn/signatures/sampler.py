@@ -28,6 +28,7 @@ from taxodyn.signatures.sweep import Sweep
 from taxodyn.signatures.trait_tuning import tune_laws
 
 _SMALL_STUDY_CELLS = 15_000
+_FEW_SIGNATURES = 40
 _MANY_SERIES = 300
 _SPLIT_ROUNDS = 4
 _LARGE_SIGNATURE = 100
@@ -36,8 +37,10 @@ _LARGE_SIGNATURE = 100
 def make_moves(sweep: Sweep) -> None:
     """One sweep. Each move leaves the posterior invariant on its own."""
     mixture = sweep.mixture
-    # In a small study the signatures settle quickly, and the split of noise from drift is what is slow.
-    for _ in range(min(1 + _SMALL_STUDY_CELLS // sweep.blocks.counts.size, 3)):
+    # No move changes the labels that decide how often it is made. In a small study, or with few signatures,
+    # those settle quickly, and the split of noise from drift is what is slow.
+    extra = max(_SMALL_STUDY_CELLS // sweep.blocks.counts.size, _FEW_SIGNATURES // mixture.occupied[0])
+    for _ in range(min(1 + extra, 3)):
         update_series(sweep)
         update_laws_given_traits(sweep)
         update_laws_carrying_traits(sweep)
@@ -49,7 +52,6 @@ def make_moves(sweep: Sweep) -> None:
     for _ in range(_SPLIT_ROUNDS):
         split_and_merge(sweep, own)
     update_signatures(sweep, own)
-    # That move keeps the labels, so they may decide how often it is made.
     if sweep.key[2] % (2 if sizes_of(mixture).max() > _LARGE_SIGNATURE else 4) == 0:
         update_large_signatures(sweep)
     update_deep_signatures(sweep)
