@@ -70,7 +70,7 @@ class SignaturesSampler:
     layout: dict[str, Variable]
     coords: dict[str, Any]
     warmup: int
-    cap: int = 80_000
+    cap: int = 160_000
 
     @classmethod
     def of(cls, model: Model) -> SignaturesSampler:
