@@ -8,15 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from taxodyn.numerics import random
 from taxodyn.numerics.jit import compiled
-from taxodyn.signatures import forms, passes, sampler
+from taxodyn.signatures import passes, sampler
 from taxodyn.signatures.moves import dealing
 from taxodyn.signatures.scratch import new_scratch
 from taxodyn.signatures.settings import Spread
-from taxodyn.signatures.state import CHANCE, MEAN, SD
 from tests.signatures.test_exactness import DEFAULT, PUBLISHED, WARMUP, step, warmed_up
 
 MOVES = [name for name in dir(sampler) if name.startswith(("update_", "split_"))]
@@ -96,26 +94,3 @@ def test_sweeps_run_as_plain_python():
     script = "from tests.signatures.test_exactness import *\n"
     script += "warmed_up(DEFAULT, load=True), warmed_up(PUBLISHED, True)"
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"TAXODYN_DISABLE_JIT": "1"}, check=True)
-
-
-@compiled
-def flip_own_relaxations(stream, base, steps_add, signatures):
-    for k in range(len(signatures)):
-        before = signatures[k, 1], signatures[k, 2]
-        if not random.accepts(stream, forms.flip_own_relaxation(stream, base, steps_add, 9, signatures[k])):
-            signatures[k, 1], signatures[k, 2] = before
-
-
-@pytest.mark.parametrize("steps_add", [False, True])
-def test_flips_of_own_relaxation_keep_the_prior(steps_add):
-    rng, base = np.random.default_rng(1), np.zeros((4, 15))
-    base[CHANCE], base[MEAN], base[SD] = 0.3, 0.4, 1.3
-    signatures = rng.normal(0.4, 1.3, (20_000, 15))
-    signatures[:, 1:] *= rng.random((20_000, 14)) < 0.3
-    before, stream = signatures[:, 1:3] != 0, random.open_stream(np.ones(3, np.uint64), 0, 0)
-    for _ in range(20):
-        flip_own_relaxations(stream, base, steps_add, signatures)
-    steps = signatures[:, 1:3]
-    assert ((steps != 0) != before).mean() > 0.2
-    assert stats.binomtest((steps != 0).sum(), steps.size, 0.3).pvalue > 0.001
-    assert stats.kstest(steps[steps != 0], stats.norm(0.4, 1.3).cdf).pvalue > 0.001

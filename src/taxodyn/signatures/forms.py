@@ -114,34 +114,12 @@ def flip_switch(stream: Words, base: Floats, pattern_bonus: Floats, redraw: bool
 
 
 @compiled(internal=True)
-def _reach(members: int) -> float:
-    """The more members a signature has, the shorter its steps."""
-    return min(2.5 / math.sqrt(members), 1.0)
-
-
-@compiled(internal=True)
-def flip_own_relaxation(
-    stream: Words, base: Floats, steps_add: bool, members: int, signature: Floats
-) -> float:
-    """Give a later slot a relaxation time near the last one, or take its own away; return as `retime`."""
-    slot = 1 + random.integer(stream, len(signature) // BASELINE - 1)
-    if not 0.0 < base[CHANCE, slot] < 1.0:
-        return -math.inf
-    centre, width = 0.0, 1.5 * _reach(members) * 0.3 ** random.uniform(stream)
-    for earlier in range(0 if steps_add else slot):
-        centre = signature[earlier] if signature[earlier] != 0.0 else centre
-    was_on = signature[slot] != 0.0
-    step = signature[slot] if was_on else centre + width * random.normal(stream)
-    signature[slot] = 0.0 if was_on else step
-    log_ratio = math.log(base[CHANCE, slot] / (1.0 - base[CHANCE, slot]) * width / base[SD, slot])
-    log_ratio += 0.5 * (((step - centre) / width) ** 2 - ((step - base[MEAN, slot]) / base[SD, slot]) ** 2)
-    return -log_ratio if was_on else log_ratio
-
-
-@compiled(internal=True)
 def retime(stream: Words, base: Floats, steps_add: bool, members: int, signature: Floats) -> float:
-    """Change one relaxation step or lag; return the log ratio of prior times reverse proposal."""
-    slots, width = len(signature) // BASELINE, _reach(members)
+    """Change one relaxation step or lag; return the log ratio of prior times reverse proposal.
+
+    The more members a signature has, the shorter the steps.
+    """
+    slots, width = len(signature) // BASELINE, min(2.5 / math.sqrt(members), 1.0)
     entry = random.integer(stream, slots)
     if base[CHANCE, LAG * slots + entry] > 0.0 and random.uniform(stream) < 0.4:
         entry += LAG * slots

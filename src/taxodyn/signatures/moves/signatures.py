@@ -8,7 +8,7 @@ from taxodyn.numerics.random import Words
 from taxodyn.signatures import evidence, forms, passes
 from taxodyn.signatures.partition import members_of, steady_member
 from taxodyn.signatures.scratch import Scratch
-from taxodyn.signatures.state import BASELINE, Mixture, coefficients_in
+from taxodyn.signatures.state import Mixture, coefficients_in
 from taxodyn.signatures.sweep import Sweep
 
 
@@ -72,8 +72,6 @@ def _propose_forms(
             log_ratios[k] += forms.recall_weight(base, bonus, remembered, form)
         elif choice < 0.55:
             log_ratios[k] = forms.flip_switch(stream, base, bonus, True, form)
-        elif choice < 0.67 and len(form) >= 2 * BASELINE:
-            log_ratios[k] = forms.flip_own_relaxation(stream, base, steps_add, len(members), form)
         else:
             log_ratios[k] = forms.retime(stream, base, steps_add, len(members), form)
 
