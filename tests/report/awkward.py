@@ -10,7 +10,7 @@ import taxodyn
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 TAXA = ["<b>x</b>", "$a_b$", "=1+1", "Лактобациллы", SCRIPT, "{{ 7*7 }}", "$\\broken{$", "001", "__proto__"]
 EVENT = "_<i>$drug^$</i>"
-SUBJECTS = ["$s_$", "<u>m</u>", "all"]
+SUBJECTS = ["$s_$", "<u>m</u>", "All"]
 RUN = {"seed": 1, "chains": 2, "warmup": 30, "draws": 20, "threads": 1, "progress": False}
 DAYS = np.array([0, 3, 6, 9, 10, 11, 12, 13, 14, 16, 20, 28, 40])
 
@@ -69,7 +69,7 @@ def other_designs():
     given = tables()
     samples, dose = given["samples"], given["events"].assign(end=10)
     load = pd.Series(np.geomspace(1e8, 1e10, len(samples)), samples.index).iloc[1:]
-    forever = study(events=given["events"].assign(end=np.nan), taxonomy=None).select(where={"subject": "all"})
+    forever = study(events=given["events"].assign(end=np.nan), taxonomy=None).select(where={"subject": "All"})
     halves = samples["subject"] + np.where(np.arange(len(samples)) % 2, "a", "b")
     caged = samples.assign(subject=halves, arm=halves.str[-1])
     gaps = samples.assign(diet=samples["diet"].mask(samples["day"] == 3), weight=samples["weight"].shift())
@@ -86,6 +86,6 @@ def other_designs():
         "no times, missing values": taxodyn.fit_regression(
             study(samples=gaps, events=None, time="none"), "diet + weight", **RUN
         ),
-        "one site": taxodyn.fit_regression(study().select(where={"subject": "all"}), "weight", **RUN),
+        "one site": taxodyn.fit_regression(study().select(where={"subject": "All"}), "weight", **RUN),
         "regression in dates": taxodyn.fit_regression(study(**in_dates(), load=load), "weight", **RUN),
     }

@@ -93,8 +93,8 @@ def test_the_simplex_puts_each_answer_in_its_named_corner():
 
 def test_a_series_shows_every_sample_and_shades_its_event():
     fit = awkward.signatures()
-    ax = signatures.series(fit, "all", "<b>x</b>", ax=axes())
-    observed = fit.observed("all", "<b>x</b>")
+    ax = signatures.series(fit, "All", "<b>x</b>", ax=axes())
+    observed = fit.observed("All", "<b>x</b>")
     assert labelled(ax, "sample") == pytest.approx(
         observed.query("reads > 0")[["time", "abundance"]].to_numpy()
     )
@@ -103,7 +103,7 @@ def test_a_series_shows_every_sample_and_shades_its_event():
 
 
 def test_the_heat_map_shows_the_fall_in_the_rows_that_fell():
-    chart = signatures.heat_map.chart(awkward.signatures(), "all")
+    chart = signatures.heat_map.chart(awkward.signatures(), "All")
     during = chart.marks[0].values[:, (awkward.DAYS >= 10) & (awkward.DAYS <= 13)].mean(axis=1)
     assert set(np.array(chart.y.taxa)[during < -1.5]) == set(awkward.TAXA[:4])
 
@@ -123,7 +123,7 @@ def test_predictive_checks_pass_the_models_own_data_and_catch_other_data():
     counts.loc["001", counts.columns[:5]] = 0
     other = type(fit)(awkward.study(counts=counts), fit.settings, fit._draws, fit.constants)
     misfits = predictive_checks(other).set_index(["subject", "taxon"])["misfit"]
-    assert "more zeros" in misfits["$s_$", "001"] and "more zeros" not in misfits["all", "001"]
+    assert "more zeros" in misfits["$s_$", "001"] and "more zeros" not in misfits["All", "001"]
 
 
 @pytest.mark.parametrize(
