@@ -9,12 +9,14 @@ from scipy import stats
 
 from taxodyn.mcmc.diagnostics import diagnose
 from taxodyn.mcmc.sampler import serial
+from taxodyn.numerics import surrogate
 from taxodyn.numerics.lanes import SINGLE
 from taxodyn.numerics.packing import by_taxon, in_blocks
 from taxodyn.signatures import passes
 from taxodyn.signatures.blocks import series_at
 from taxodyn.signatures.model import Model
 from taxodyn.signatures.moves.depths import update_deep_signatures
+from taxodyn.signatures.moves.paths import update_series
 from taxodyn.signatures.moves.relaxation_spread import update_relaxation_spread
 from taxodyn.signatures.moves.splits import split_and_merge
 from taxodyn.signatures.sampler import SignaturesSampler
@@ -199,6 +201,37 @@ def test_sweeps_between_fresh_data_keep_the_prior(settings, published, copies, r
     chain = {name: np.array([draw[name] for draw in kept[200:]]) for name in expected}
     scores = errors_in_sds(features(chain), features(expected))
     assert {name: round(z, 1) for name, z in scores.items() if abs(z) > 4.2} == {}
+
+
+def test_paths_reach_their_true_posterior_from_a_wrong_stand_in(draws=400_000, rounds=6000):
+    """So wrong that many Hamiltonian steps must be refused, which the whole sweep's test barely sees."""
+    rng, alike = np.random.default_rng(4), Spread(0.0, 0.0)
+    settings = replace(
+        DEFAULT, level_sd=1.0, dispersion_spread=alike, drift_sd_spread=alike, drift_time_spread=alike
+    )
+    model, sampler, state = warmed_up(settings, copies=5)
+    state["signatures"][:] = 0.0
+    state["surrogates"][:, surrogate.WORKING] -= 1.5
+    state["surrogates"][:, surrogate.BASE_NOISE] += 4.0
+    state["path_steps"][:] = 1.3
+    passes.settle(sampler.view(state, np.zeros(3, np.uint64)))
+    draw, (own, _), counts = sampler.record(state), samples_of(model, 0), model.data.counts
+    copies, times, found = (counts == counts[0]).all(axis=1), model.clock.times[own], []
+    for number in range(rounds):
+        sweep = sampler.view(state, np.array([2, 0, number], np.uint64))
+        update_series(sweep)
+        found.append(by_taxon(passes.trace_paths(sweep))[sampler.blocks.places[copies], -2:])
+    sd = np.full(draws, draw["drift_sd"][0])
+    trend, level = rng.normal(0, [draw["trend_ratio"] * sd, np.ones(draws)])
+    paths = level[:, None] + np.outer(trend, model.timeline.position(0, times))
+    paths += reference.drifts(rng, times, sd, draw["drift_time"][0])
+    log_mean = paths + model.data.centres[0, 0] + model.data.samples[OFFSET, own]
+    law = reference.counts_law(log_mean, dispersions(model, draw, 0, own))
+    weights = stats.nbinom.pmf(counts[0, : len(times)], *law).prod(axis=1)
+    for power in (1, 2):
+        batches = (np.array(found, float) ** power).reshape(40, -1, 2).mean(axis=1)
+        error = batches.mean(axis=0) - np.average([trend**power, level**power], axis=1, weights=weights)
+        assert np.all(np.abs(error) < 4.5 * batches.std(axis=0) / 40**0.5)
 
 
 def set_partitions(items):
