@@ -115,7 +115,6 @@ def follow(series: LaneArray, innovations: LaneArray, n: int, lines: LaneArray) 
     return line.carry(series, lines[1][:n], innovations, lines[2], lines[3])
 
 
-@compiled(inline=True)
 def has_paths(blocks: Blocks) -> bool:
     """Whether series have a level or a drift of their own."""
     return blocks.drifts or blocks.level_sd > 0.0
@@ -136,11 +135,12 @@ def fill_slopes(series: LaneArray, shift: LaneArray, out: LaneArray) -> None:
 
 
 @compiled(internal=True)
-def weigh(series: LaneArray, innovations: LaneArray, n: int, paths: bool, lines: LaneArray) -> Lanes:
+def weigh(series: LaneArray, innovations: LaneArray, n: int, lines: LaneArray) -> Lanes:
     """The series' factors in the log posterior under these curves, but for their normalisers.
 
     Leaves curve plus path in ``lines[2]``.
     """
+    paths = line.has_path(series)
     weight = follow(series, innovations, n, lines)[0] if paths else 0.0
     for t in range(n):
         lines[2, t] = lines[0, t] + lines[2, t] if paths else lines[0, t]

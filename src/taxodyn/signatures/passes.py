@@ -34,7 +34,7 @@ def weigh(sweep: Sweep, signatures: Floats, rows: Ints) -> Singles:
 def gather(sweep: Sweep, signatures: Floats, rows: Ints, out: Floats | None = None) -> Floats:
     """The evidence of each place that has a row, under that form."""
     out = np.empty((len(rows), evidence_length(signatures.shape[1]))) if out is None else out
-    sweep.for_blocks(_gather, signatures, rows, signatures[:0], sweep.chain.weights, out)
+    sweep.for_blocks(_gather, signatures, rows, signatures[:0], sweep.chain.weights[:0], out)
     return out
 
 
@@ -91,13 +91,13 @@ def weigh_blocks(
     lo: int,
     hi: int,
 ) -> None:
-    """`weigh`, for blocks lo to hi."""
-    lines, paths = view(scratch.lines), likelihood.has_paths(blocks)
+    """`weigh`, for blocks lo to hi. The scratch's lines are left as by `likelihood.weigh` on the last."""
+    lines = view(scratch.lines)
     for block in range(lo, hi):
         if take_rows(signatures, rows[lanes_of(block)], scratch.signature):
             n = fill_curve(clock, scratch.signature, blocks.subject[block], lines)
             series, innovations = view(chain.prepared)[block], view(chain.innovations)[block]
-            view(weights)[block] = likelihood.weigh(series, innovations, n, paths, lines)
+            view(weights)[block] = likelihood.weigh(series, innovations, n, lines)
 
 
 @compiled
@@ -201,6 +201,4 @@ def _settle(
             path = view(paths)[block]
             likelihood.fill_residual(series, n, lines)
             line.locate(series, lines[1][:n], path, (path[-1], path[-2]), innovations, lines[2:])
-        view(chain.weights)[block] = likelihood.weigh(
-            series, innovations, n, likelihood.has_paths(blocks), lines
-        )
+        view(chain.weights)[block] = likelihood.weigh(series, innovations, n, lines)

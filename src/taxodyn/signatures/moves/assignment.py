@@ -38,7 +38,7 @@ def score_signatures(sweep: Sweep) -> Singles:
     """
     count, blocks = int(sweep.mixture.occupied[0]), len(sweep.blocks.subject)
     curves = np.zeros((len(sweep.clock.times), count + -count % 4), SINGLE)
-    sweep.call(fill_curves, sweep.clock, sweep.mixture.signatures[:count], np.arange(count), curves)
+    sweep.call(fill_curves, sweep.clock, sweep.mixture.signatures, np.arange(count), curves)
     scores, shared = singles(blocks, curves.shape[1] * WIDTH), (sweep.clock.first, sweep.blocks.subject)
     sweep.spread(partial(_score, *shared, sweep.chain.prepared, curves, scores), blocks)
     return scores

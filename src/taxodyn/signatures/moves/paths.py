@@ -140,7 +140,7 @@ def _update(
     lo: int,
     hi: int,
 ) -> None:
-    stream, laws, paths = scratch.stream, chain.laws, likelihood.has_paths(blocks)
+    stream, laws = scratch.stream, chain.laws
     lines, small, spare = view(scratch.lines), view(scratch.small), view(scratch.spare)
     weights, normalisers, steps = view(chain.weights), view(chain.normalisers), view(tuning.path_steps)
     proposal = small[TRAITS + 2][:TRAITS]
@@ -162,7 +162,7 @@ def _update(
                 log_ratio = 0.0
             log_ratio += 0.5 * (vector.dot(traits, traits) - vector.dot(proposal, proposal))
             normaliser = likelihood.prepare(clock.first, blocks, chain, block, laws, proposal, spare)
-            weight = likelihood.weigh(spare, innovations, n, paths, lines)
+            weight = likelihood.weigh(spare, innovations, n, lines)
             gain = (weight - weights[block]) + (normaliser - normalisers[block])
             if adaptation > 0.0:
                 _note_gain(view(tuning.trait_sums)[block], laws, traits, proposal, gain, small[TRAITS + 3])

@@ -116,7 +116,7 @@ def _carry(
         likelihood.load(clock.first, blocks, chain, block, spare)
         gain += likelihood.prepare(clock.first, blocks, chain, block, laws, new, spare)
         innovations = view(chain.innovations)[block]
-        gain += likelihood.weigh(spare, innovations, n, likelihood.has_paths(blocks), lines)
+        gain += likelihood.weigh(spare, innovations, n, lines)
         view(gains)[block] = gain - (view(chain.normalisers)[block] + view(chain.weights)[block])
 
 
