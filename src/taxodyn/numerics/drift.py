@@ -27,6 +27,12 @@ ROWS = 12
 LEVEL_SD, LOG_NORMALISER = range(2)  # in the SCALARS row; the level's posterior standard deviation
 
 
+@compiled(inline=True, internal=True)
+def decay_over(gap: float, rate: float) -> float:
+    """The share of the drift that is left after a gap; ``rate`` is -1 / its time scale."""
+    return vector.exp(max(gap * rate, vector.NEGLIGIBLE))
+
+
 @compiled
 def prepare(smoother: Floats, gaps: Floats, level_sd: float, drift_sd: float, drift_time: float) -> None:
     """Factor the model. ``gaps[t]`` is the time since the cell before; ``gaps[0]`` is not read."""
@@ -37,7 +43,7 @@ def prepare(smoother: Floats, gaps: Floats, level_sd: float, drift_sd: float, dr
     fresh, predicted, filtered = smoother[LEVEL_LOAD], smoother[LEVEL_TRACE], smoother[SPREAD]
     variance, rate = drift_sd * drift_sd, -1.0 / drift_time
     for t in range(n):
-        decay[t] = vector.exp(max(gaps[t] * rate, vector.NEGLIGIBLE))
+        decay[t] = decay_over(gaps[t], rate)
     decay[0] = 0.0
     for t in range(n):
         precision[t] = 1.0 / noise[t]

@@ -8,6 +8,9 @@ from taxodyn.numerics import vector
 from taxodyn.numerics.jit import compiled
 from taxodyn.numerics.lanes import where
 
+# Below this a count is as good as Poisson, and the normaliser would lose its digits.
+LEAST_LOG_DISPERSION = -14.0
+
 
 @compiled(inline=True)
 def kernel(count: float, size: float, log_odds: float) -> float:

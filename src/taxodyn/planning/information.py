@@ -213,9 +213,9 @@ def _fill_surprises(
     before, after, rate = distances[0], distances[1], -1.0 / traits[DRIFT_TIME]
     _fill_noise(traits, candidates, scratch.new_slopes[columns], variance)
     for c in range(len(before)):
-        back[c] = vector.exp(max(before[c] * rate, -60.0))
+        back[c] = drift.decay_over(before[c], rate)
     for c in range(len(before)):
-        ahead[c] = vector.exp(max(after[c] * rate, -60.0))
+        ahead[c] = drift.decay_over(after[c], rate)
     for c in range(len(before)):
         a, b = back[c], ahead[c]
         scale = 1.0 / max(1.0 - a * a * b * b, 1e-300)

@@ -17,10 +17,10 @@ from taxodyn.mcmc.draws import Draws
 from taxodyn.mcmc.predictive import replicated_counts, statistics
 from taxodyn.mcmc.sampler import Sampler, State, serial
 from taxodyn.numerics.jit import Floats, compiled
-from taxodyn.numerics.negative_binomial import log_probability
+from taxodyn.numerics.negative_binomial import LEAST_LOG_DISPERSION, log_probability
 from taxodyn.regression.design import Design
 from taxodyn.regression.fit import RegressionFit
-from taxodyn.regression.noise import LEAST_LOG_DISPERSION, with_absence
+from taxodyn.regression.noise import with_absence
 from taxodyn.study import Study
 
 # One for every five draws of the run, within these limits.

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from taxodyn.numerics import drift, lanes, negative_binomial, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, where
+from taxodyn.numerics.negative_binomial import LEAST_LOG_DISPERSION
 from taxodyn.numerics.surrogate import BASE_NOISE, NOISE_PER_DISPERSION, WORKING
-from taxodyn.regression.noise import LEAST_LOG_DISPERSION, absence_normaliser, zeros_log_probability
+from taxodyn.regression.noise import absence_normaliser, zeros_log_probability
 from taxodyn.regression.state import (
     ABSENCE,
     ACTIVE,

@@ -14,9 +14,6 @@ from taxodyn.numerics import negative_binomial, vector
 from taxodyn.numerics.jit import compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, where
 
-# Below this a count is as good as Poisson, and the negative binomial's normaliser would lose its digits.
-LEAST_LOG_DISPERSION = -14.0
-
 
 def histories(counts: np.ndarray, subjects: np.ndarray, visits: np.ndarray) -> np.ndarray:
     """The history of ``counts`` [taxon, sample], whose ``visits`` are numbered by subject and then time."""

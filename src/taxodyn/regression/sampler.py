@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import expit
 
 from taxodyn.mcmc.sampler import Spread, State, Variable, serial
+from taxodyn.numerics.negative_binomial import LEAST_LOG_DISPERSION
 from taxodyn.numerics.packing import by_taxon
 from taxodyn.regression.adaptation import learning_rate, running_weight
 from taxodyn.regression.gaps import fill_gaps
 from taxodyn.regression.hyperpriors import FREE
 from taxodyn.regression.model import Model
 from taxodyn.regression.moves.load import ERROR
-from taxodyn.regression.noise import LEAST_LOG_DISPERSION
 from taxodyn.regression.settling import settle
 from taxodyn.regression.start import first_state
 from taxodyn.regression.state import ACTIVE, DISPERSION, TREND_SD

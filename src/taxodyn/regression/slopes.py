@@ -8,6 +8,7 @@ factor. They only steer moves: an error in them would slow a chain and could not
 from taxodyn.numerics import drift, linalg, vector
 from taxodyn.numerics.jit import Floats, compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, where
+from taxodyn.numerics.negative_binomial import LEAST_LOG_DISPERSION
 from taxodyn.regression import baseline as baselines
 from taxodyn.regression.baseline import MOST_DAMPING, SD, SPARE_VECTOR, Baseline, eliminate, place
 from taxodyn.regression.block import (
@@ -29,7 +30,7 @@ from taxodyn.regression.block import (
     normaliser_sum,
     path_scales,
 )
-from taxodyn.regression.noise import LEAST_LOG_DISPERSION, absence_odds
+from taxodyn.regression.noise import absence_odds
 from taxodyn.regression.state import (
     ABSENCE,
     ACTIVE,

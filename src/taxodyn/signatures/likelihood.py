@@ -6,6 +6,7 @@
 from taxodyn.numerics import deviance, drift, line, surrogate, vector
 from taxodyn.numerics.jit import Floats, Ints, compiled
 from taxodyn.numerics.lanes import LaneArray, Lanes, view
+from taxodyn.numerics.negative_binomial import LEAST_LOG_DISPERSION
 from taxodyn.signatures.state import (
     CENTRE,
     COUNT,
@@ -36,9 +37,6 @@ from taxodyn.signatures.state import (
     Blocks,
     Chain,
 )
-
-# Below this a count is as good as Poisson.
-LEAST_LOG_DISPERSION = -14.0
 
 
 @compiled(internal=True)

@@ -5,7 +5,7 @@ Only priors change along them, and all are Gaussian, so each shift is drawn exac
 
 import math
 
-from taxodyn.numerics import lanes, random, vector
+from taxodyn.numerics import drift, lanes, random, vector
 from taxodyn.numerics.jit import Floats, compiled
 from taxodyn.numerics.lanes import view, where
 from taxodyn.numerics.random import Words
@@ -54,7 +54,7 @@ def weigh_shifts(
             later_precision = later_pull = 0.0
             for t in range(layout.starts[0, s + 1] - 1, layout.starts[0, s] - 1, -1):
                 if layout.gaps[t] > 0.0:
-                    decay = vector.exp(max(layout.gaps[t] * rate, -60.0))
+                    decay = drift.decay_over(layout.gaps[t], rate)
                     surprise = held.path[b, t] - subject - decay * (held.path[b, max(t - 1, 0)] - subject)
                     fresh = where(counted, 1.0 / (variance * (1.0 - decay * decay)), 0.0)
                     pull, place = where(counted, fresh * surprise, 0.0), count + segments + t

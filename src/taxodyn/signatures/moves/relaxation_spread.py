@@ -26,7 +26,7 @@ def update_relaxation_spread(sweep: Sweep) -> None:
     log_ratio = _stretch(stream, prior, sweep.clock.steps_add, signatures, base)
     if log_ratio > -math.inf:
         weights = passes.weigh(sweep, signatures, mixture.labels)[places]
-        if random.accepts(stream, log_ratio + (weights - chain.weights[places]).sum()):
+        if random.accepts(stream, log_ratio + (weights - chain.weights[places]).sum(dtype=float)):
             mixture.signatures[: len(signatures)], mixture.base[:] = signatures, base
             chain.weights[places] = weights
 
